@@ -1,0 +1,49 @@
+"""Card games as fast reinforcement-learning environments: what every game shares.
+
+The names in `__all__`, here and in each game's package, are the public ones.
+"""
+
+import typing as _typing
+
+from parlour import extras as _extras
+from parlour import registry as _registry
+from parlour.engine.core import Turn
+from parlour.engine.players import Player, Pool
+from parlour.errors import ForfeitWarning, IllegalActionError, PlayerError
+from parlour.evaluation.intervals import Estimate
+from parlour.evaluation.matches import MatchResult, match
+from parlour.interfaces.batch import Batch, batch
+from parlour.interfaces.zoo import aec_env, parallel_env
+
+if _typing.TYPE_CHECKING:
+    from parlour.interfaces.sb3 import SB3Env
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Batch",
+    "Estimate",
+    "ForfeitWarning",
+    "IllegalActionError",
+    "MatchResult",
+    "Player",
+    "PlayerError",
+    "Pool",
+    "Turn",
+    "aec_env",
+    "batch",
+    "match",
+    "parallel_env",
+    "sb3_vec_env",
+]
+
+
+def sb3_vec_env(id: str, num_envs: int, **keywords: _typing.Any) -> "SB3Env":
+    """One seat in each of `num_envs` games, as a Stable-Baselines3 `VecEnv` with masks.
+
+    It takes the keywords of `gymnasium.make`, and `seed` and `threads`.
+    """
+    _extras.need("stable_baselines3", "train")
+    from parlour.interfaces.sb3 import SB3Env
+
+    return SB3Env(num_envs, **_registry.lookup(id) | keywords)

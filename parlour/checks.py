@@ -1,0 +1,87 @@
+"""Checks of what users pass in. Compiled code checks nothing, so these run first."""
+
+import difflib
+import reprlib
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, TypeGuard
+
+import numpy as np
+from numpy.typing import NDArray
+
+shown = reprlib.repr  # Keeps a huge value from flooding an error message.
+
+
+def is_integer(value: object) -> TypeGuard[int]:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def is_sequence(value: object) -> TypeGuard[Sequence[Any]]:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
+def integer(name: str, value: object, low: int, high: int | None = None) -> int:
+    if is_integer(value) and low <= value and (high is None or value <= high):
+        return int(value)
+    allowed = f"of {low} or more" if high is None else f"from {low} to {high}"
+    error = ValueError if is_integer(value) else TypeError
+    raise error(f"{name} must be an integer {allowed}, not {shown(value)}")
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {shown(value)}")
+    return bool(value)
+
+
+def choice(name: str, value: object, allowed: Collection[str]) -> str:
+    if isinstance(value, str) and value in allowed:
+        return str(value)
+    error = ValueError if isinstance(value, str) else TypeError
+    raise error(f"{name} must be one of {', '.join(map(repr, allowed))}, not {shown(value)}")
+
+
+def known_names(what: str, names: Iterable[object], allowed: Collection[str]) -> None:
+    for name in names:
+        if name not in allowed:
+            close = difflib.get_close_matches(str(name), allowed, n=1)
+            hint = f" (did you mean {close[0]!r}?)" if close else ""
+            options = ", ".join(allowed) or "none"
+            raise TypeError(f"unknown {what} {shown(name)}{hint}; allowed: {options}")
+
+
+def permutation(name: str, value: object, size: int, first: int = 0) -> NDArray[np.int16]:
+    """Check for a permutation of `size` numbers from `first` up, and count it from 0."""
+    wanted = f"{name} must be a permutation of {first}..{first + size - 1}"
+    if not is_sequence(value):
+        raise TypeError(f"{wanted}, not {shown(value)}")
+    if len(value) != size:
+        raise ValueError(f"{wanted}: it has {len(value)} items, not {size}")
+    for item in value:
+        if not is_integer(item):
+            raise TypeError(f"{wanted}: {shown(item)} is not an integer")
+    if missing := set(range(first, first + size)).difference(value):
+        raise ValueError(f"{wanted}: it lacks {min(missing)}")
+    return np.array(value, np.int16) - np.int16(first)
+
+
+def integers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> NDArray[np.int64]:
+    """Turn a list, array or CPU tensor into the one array type that compiled code takes."""
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise ValueError(f"{name} must be integers, not {shown(value)}: {error}") from error
+    # NumPy would read [True, 2] as integers.
+    mixed = isinstance(value, list | tuple) and any(isinstance(v, bool | np.bool_) for v in value)
+    if array.dtype.kind not in "iu" or mixed:
+        raise ValueError(f"{name} must be integers of up to 64 bits, not {shown(value)}")
+    if shape is not None and array.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
+    return array.astype(np.int64, order="C")
+
+
+def one_action(value: Any) -> int:
+    if is_integer(value):
+        return int(value)
+    return int(integers("a single game's actions", value, ()))

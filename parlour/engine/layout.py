@@ -1,0 +1,89 @@
+"""The named fields of a flat observation."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class Field:
+    """Numbers of this `shape`; or, with `parts`, that many rows of the parts side by side.
+
+    A field with a 0 in its shape is absent under these settings.
+    """
+
+    name: str
+    shape: tuple[int, ...]
+    meaning: str
+    parts: tuple["Field", ...] = ()
+
+    @property
+    def width(self) -> int:
+        return sum(part.size for part in self.parts) if self.parts else 1
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * self.width
+
+
+class Layout:
+    """The one declaration behind an observation's space, its writer and its table in the manual."""
+
+    def __init__(self, *fields: Field) -> None:
+        self._fields = fields
+        self.size = sum(field.size for field in fields)
+
+    def split(self, observations: Any) -> dict[str, Any]:
+        """Views of each field of an array or tensor, which may have leading batch axes."""
+        if tuple(observations.shape[-1:]) != (self.size,):
+            shape = tuple(observations.shape)
+            raise ValueError(f"observations must have {self.size} numbers each, not shape {shape}")
+        return _split(self._fields, observations)
+
+    def table(self) -> str:
+        """The fields in order, as a Markdown table. A dot marks a part of the field above."""
+        views = self.split(np.empty(self.size))
+        lines = ["| field | shape | meaning |", "|---|---|---|"]
+        for field in self._fields:
+            for item in (field, *field.parts):
+                if item.name in views:
+                    dot = "" if item is field else "· "
+                    shape = " × ".join(map(str, views[item.name].shape)) or "1"
+                    lines.append(f"| {dot}`{item.name}` | {shape} | {item.meaning} |")
+        return "\n".join(lines)
+
+
+def space(layout: Layout) -> Box:
+    return Box(0.0, 1.0, (layout.size,), np.float32)
+
+
+def offsets(layout: Layout) -> Any:
+    """A record for compiled writers: where each field starts, and each part within its row."""
+    at = _starts(layout._fields)
+    for field in layout._fields:
+        if field.parts:
+            at |= _starts(field.parts) | {f"{field.name}_width": field.width}
+    return np.array([tuple(at.values())], [(name, np.int32) for name in at])
+
+
+def _starts(fields: tuple[Field, ...]) -> dict[str, int]:
+    starts, start = {}, 0
+    for field in fields:
+        starts[field.name] = start if field.size else ABSENT
+        start += field.size
+    return starts
+
+
+def _split(fields: tuple[Field, ...], flat: Any) -> dict[str, Any]:
+    views: dict[str, Any] = {}
+    for field, start in zip(fields, _starts(fields).values(), strict=True):
+        if field.size:
+            shape = (*field.shape, field.width) if field.parts else field.shape
+            view = flat[..., start : start + field.size].reshape((*flat.shape[:-1], *shape))
+            views |= {field.name: view} | _split(field.parts, view)
+    return views

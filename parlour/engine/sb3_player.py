@@ -1,0 +1,79 @@
+"""An SB3 model as a player: masked, plain or recurrent."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+import torch
+from gymnasium.spaces import Dict
+
+from parlour.engine import streams
+from parlour.engine.players import Player, sb3_policy
+from parlour.engine.record import Array
+from parlour.engine.wave import Wave
+from parlour.errors import PlayerError
+
+
+class ModelPlayer:
+    """Plays the legal action that the model likes best, so models that cannot mask play too."""
+
+    def __init__(self, player: Player, observation_size: int, actions: int) -> None:
+        self.network = sb3_policy(player.player)
+        self.sample = player.sample
+        self.memory: torch.Tensor | None = None  # An LSTM's (2, layers, ids, width).
+        space = self.network.observation_space
+        self.takes_dict = isinstance(space, Dict)
+        shape = space.get("observation", space).shape if self.takes_dict else space.shape
+        if shape != (observation_size,):
+            raise PlayerError(
+                f"player {player.name} was trained on observations of shape {shape}, but here they "
+                f"have shape ({observation_size},): check the game, its settings and the view"
+            )
+        if getattr(self.network.action_space, "n", None) != actions:
+            raise PlayerError(
+                f"player {player.name} was trained on {self.network.action_space}, "
+                f"but this game has {actions} actions"
+            )
+        if self.sample and hasattr(self.network, "q_net"):
+            raise PlayerError(f"player {player.name} cannot sample: it has values, not a policy")
+
+    def __call__(self, wave: Wave) -> Array:
+        training = self.network.training
+        self.network.set_training_mode(False)
+        try:
+            with torch.no_grad():
+                scores = self._scores(wave).cpu().numpy().astype(np.float64)
+        finally:
+            self.network.set_training_mode(training)
+        scores[wave.masks == 0] = -np.inf
+        if not self.sample:
+            return np.asarray(scores.argmax(1))
+        # Sampling with the seat's own luck keeps a game the same in any batch.
+        total = np.exp(scores - scores.max(1, keepdims=True)).cumsum(1)
+        return np.asarray((total <= streams.fraction(wave.luck)[:, None] * total[:, -1:]).sum(1))
+
+    def _scores(self, wave: Wave) -> Any:
+        seen: Any = wave.observations
+        if self.takes_dict:
+            seen = {"observation": seen, "action_mask": wave.masks}
+        inputs, _ = self.network.obs_to_tensor(seen)
+        if hasattr(self.network, "q_net"):
+            return self.network.q_net(inputs)
+        if not hasattr(self.network, "lstm_actor"):
+            return self.network.get_distribution(inputs).distribution.logits
+        device = self.network.device
+        if self.memory is None:
+            layers, _, width = self.network.lstm_hidden_state_shape
+            seats = len(wave.engine.games) * wave.settings.players
+            self.memory = torch.zeros(2, layers, seats, width, device=device)
+        ids = torch.as_tensor(wave.ids, device=device)
+        starts = torch.as_tensor(wave.moves == 0, dtype=torch.float32, device=device)
+        policy, after = self.network.get_distribution(inputs, tuple(self.memory[:, :, ids]), starts)
+        self.memory[:, :, ids] = torch.stack(after)
+        return policy.distribution.logits
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A copy has its own recurrent state, and follows the same live model."""
+        twin = copy.copy(self)
+        twin.memory = copy.deepcopy(self.memory)
+        return twin

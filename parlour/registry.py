@@ -1,0 +1,85 @@
+"""Ids, and the game and settings that each stands for. Gymnasium's registry holds them."""
+
+import dataclasses
+import functools
+import importlib
+import importlib.metadata
+import pkgutil
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import gymnasium
+import pettingzoo
+
+from parlour import checks
+from parlour.engine.game import Game, Settings
+
+_SINGLE = "parlour.interfaces.gym_single:SingleEnv"
+_VECTOR = "parlour.interfaces.gym_vector:VectorEnv"
+
+_games: dict[str, Game] = {}
+
+
+def register(game: Game, id: str, /, **keywords: Any) -> None:
+    _games[game.name] = game
+    gymnasium.register(
+        id,
+        entry_point=_SINGLE,
+        vector_entry_point=_VECTOR,
+        kwargs={"game": game.address, **keywords},
+        # The environment does both jobs itself, and each wrapper would slow every step.
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+    if hasattr(pettingzoo, "register"):
+        pettingzoo.register("aec", id, "parlour:aec_env", kwargs={"id": id})
+        pettingzoo.register("parallel", id, "parlour:parallel_env", kwargs={"id": id})
+
+
+def lookup(id: str) -> dict[str, Any]:
+    """The keywords that an id stands for. A game's name is short for its first id."""
+    if not isinstance(id, str):
+        raise TypeError(f"an id must be a string such as 'Olympics-v0', not {checks.shown(id)}")
+    module, _, name = id.rpartition(":")
+    if module:
+        try:
+            importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            raise ValueError(f"cannot import the module of the id {id!r}: {error}") from error
+    if name not in _ids():
+        _import_installed_games()
+    ids = _ids()
+    if name in _games:
+        name = next(key for key in ids if ids[key]["game"] == _games[name].address)
+    return dict(ids[checks.choice("id", name, ids)])
+
+
+def every_seat(id: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """As `lookup`, with the user's keywords, for an interface that has no opponent."""
+    return {key: value for key, value in lookup(id).items() if key != "opponent"} | dict(keywords)
+
+
+def game_named(name: object) -> Game:
+    """Look among installed games only: a name read from a file must not choose what to import."""
+    _import_installed_games()
+    return _games[checks.choice("game", name, _games)]
+
+
+def configure(
+    address: str, keywords: Mapping[str, Any], options: Collection[str] = ()
+) -> tuple[Game, Settings]:
+    """Check the settings. `options` are the interface's own keywords, for the error's sake."""
+    game: Game = pkgutil.resolve_name(address)
+    names = [field.name for field in dataclasses.fields(game.settings)]
+    checks.known_names("setting", keywords, [*names, *options])
+    return game, game.settings(**keywords)
+
+
+def _ids() -> dict[str, dict[str, Any]]:
+    return {id: s.kwargs for id, s in gymnasium.registry.items() if s.entry_point == _SINGLE}
+
+
+@functools.cache
+def _import_installed_games() -> None:
+    for entry in importlib.metadata.entry_points(group="parlour.games"):
+        entry.load()
