@@ -1,0 +1,1 @@
+"""Matches, their intervals, and game records."""

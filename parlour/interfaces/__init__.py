@@ -1,0 +1,1 @@
+"""Thin views of the engine, in the forms that trainers expect."""

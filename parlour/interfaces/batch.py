@@ -1,0 +1,111 @@
+"""Every seat of every game: the interface for self-play and search."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from parlour import checks, registry
+from parlour.engine import streams
+from parlour.engine.core import Turn
+from parlour.engine.loop import SHUFFLING
+from parlour.interfaces.base import Interface
+
+
+class Batch(Interface):
+    """Games in which you move for whichever seat is next. `parlour.batch` makes one."""
+
+    def __init__(
+        self,
+        games: int,
+        /,
+        *,
+        seed: int | None = None,
+        autoreset: bool = True,
+        threads: int = 1,
+        **keywords: Any,
+    ) -> None:
+        self.autoreset = checks.flag("autoreset", autoreset)
+        self._open(games, {"threads": threads}, **keywords)
+        self._engine.seed(seed)
+
+    def __len__(self) -> int:
+        return len(self._engine.games)
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Turn:
+        """Deal every game afresh: its next deal, the first of `seed`, or `options["deal"]`."""
+        deal = self._fixed_deal(options)
+        if seed is not None:
+            self._engine.seed(seed)
+        return self._finished(self._engine.reset(deals=[deal]))
+
+    def step(self, actions: Any) -> Turn:
+        """Play one action in each game.
+
+        With autoreset, a game that ends is dealt again at once: `rewards`, `done` and `won` are of
+        the old game, and the rest is of the new one. Without, it stays done and ignores actions.
+        """
+        turn = self._engine.step(actions)
+        if self.autoreset:
+            self._engine.deal_again(np.flatnonzero(turn.done), turn)
+        return self._finished(turn)
+
+    def observe(self) -> Turn:
+        """Where the games stand now, with no rewards."""
+        return self._finished(self._engine.current())
+
+    def select(
+        self, indices: Any, *, seed: int | None = None, autoreset: bool | None = None
+    ) -> Self:
+        """An independent batch of copies of these games, which may repeat.
+
+        A copy goes on just as its original would, unless `seed` gives each its own luck.
+        """
+        self._engine.check_ready()
+        if checks.is_sequence(indices):
+            self._engine.check_size(len(indices))
+        which = checks.integers("indices", indices)
+        if which.ndim != 1 or not which.size or which.min() < 0 or which.max() >= len(self):
+            raise ValueError(
+                f"indices must be a sequence within 0 to {len(self) - 1}, "
+                f"not {checks.shown(indices)}"
+            )
+        twin = copy.copy(self)
+        twin._engine = self._engine.select(which)
+        if autoreset is not None:
+            twin.autoreset = checks.flag("autoreset", autoreset)
+        if seed is not None:
+            twin._engine.reseed(seed)
+        return twin
+
+    def redeal(self, seed: int | None = None) -> None:
+        """Shuffle what nobody has seen, and renew the luck, differently in each game."""
+        engine = self._engine
+        engine.check_ready()
+        if engine.game.redeal is None:
+            raise ValueError(f"{engine.game.name} has no redeal")
+        engine.reseed(seed)
+        purpose = np.full(len(self), SHUFFLING)
+        engine.loops.redeal(engine.games, streams.branch(engine.sittings["luck"], purpose))
+
+    def render(self) -> tuple[Any, ...] | None:
+        return self._frames()
+
+    def close(self) -> None:
+        self._screen.close()
+
+    def _finished(self, turn: Turn) -> Turn:
+        turn.rewards = turn.rewards.astype(np.float32)
+        turn.info = self._diagnostics(turn.seat)
+        self._show()
+        return turn
+
+
+def batch(id: str, games: int, **keywords: Any) -> Batch:
+    """A batch of games in which you play every seat.
+
+    The keywords are the game's settings, and `seed`, `autoreset`, `threads`, `on_illegal`,
+    `render_mode`, `spectator` and `diagnostics`.
+    """
+    return Batch(games, **registry.every_seat(id, keywords))

@@ -1,0 +1,119 @@
+"""A batch as a native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Space
+from gymnasium.vector import AutoresetMode
+
+from parlour import checks
+from parlour.engine.record import Array
+from parlour.interfaces.base import OneSeat, row
+from parlour.interfaces.screen import METADATA
+
+
+class VectorEnv(OneSeat, gymnasium.vector.VectorEnv[Any, Any, Any]):
+    metadata = METADATA
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int = 1,
+        **keywords: Any,
+    ) -> None:
+        if not isinstance(autoreset_mode, AutoresetMode):
+            modes = [mode.value for mode in AutoresetMode]
+            autoreset_mode = AutoresetMode(checks.choice("autoreset_mode", autoreset_mode, modes))
+        next_step = autoreset_mode is AutoresetMode.NEXT_STEP
+        self._open_seat(num_envs, {"threads": threads, "deal_when_closed": next_step}, **keywords)
+        self.num_envs = len(self._engine.games)
+        self.autoreset_mode = autoreset_mode
+        self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
+        self.single_observation_space = self._observation_space(self._dict)
+        self.single_action_space = Discrete(self.settings.actions)
+        self.observation_space = _batched(self.single_observation_space, self.num_envs)
+        self.action_space = MultiDiscrete(np.full(self.num_envs, self.settings.actions))
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Any, dict[str, Any]]:
+        """With a list of seeds, each game gets the deals that a single environment would."""
+        deal, chosen = self._fixed_deal(options), self._reset_mask(options)
+        which = np.flatnonzero(chosen)
+        if isinstance(seed, Sequence | np.ndarray):
+            if len(seed) != self.num_envs:
+                raise ValueError(f"seed must be one integer or {self.num_envs}, not {len(seed)}")
+            given = [i for i in which.tolist() if seed[i] is not None]
+            seeds = {i: checks.integer("seed", seed[i], 0) for i in given}
+            for i, own in seeds.items():
+                self._engine.seed(own, np.zeros(1, np.int64), [i])
+        elif seed is not None:
+            self._engine.seed(seed, which=which)
+            super().reset(seed=int(seed))
+        turn = self._engine.reset(which, [deal])
+        self._show()
+        return self._observations(turn), _flagged(self._info(turn), chosen)
+
+    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._engine.sittings["closed"].any():
+            raise ResetNeeded(
+                f"game {self._engine.sittings['closed'].argmax()} is over and autoreset is "
+                "disabled: call reset(options={'reset_mask': terminated}) first"
+            )
+        turn = self._engine.step(actions)
+        final: dict[str, Any] = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and turn.done.any():
+            ended, last = np.flatnonzero(turn.done), self._observations(turn)
+            final_obs = np.full(self.num_envs, None, object)
+            for i in ended.tolist():
+                final_obs[i] = row(last, i) if self._dict else last[i].copy()
+            final_info = {key: value.copy() for key, value in self._info(turn).items()}
+            final = {"final_obs": final_obs, "final_info": _flagged(final_info, turn.done)}
+            final = _flagged(final, turn.done)
+            self._engine.deal_again(ended, turn)
+            turn.illegal[ended] = turn.won[ended] = False
+        self._show()
+        info = _flagged(self._info(turn), np.ones(self.num_envs, np.bool_)) | final
+        truncated = np.zeros(self.num_envs, np.bool_)
+        return self._observations(turn), turn.rewards[:, 0], turn.done, truncated, info
+
+    def _reset_mask(self, options: dict[str, Any] | None) -> Array:
+        if not options or options.get("reset_mask") is None:
+            return np.ones(self.num_envs, np.bool_)
+        chosen = np.asarray(options["reset_mask"])
+        if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
+            raise ValueError(
+                f"reset_mask must be {self.num_envs} booleans, not {chosen.dtype} {chosen.shape}"
+            )
+        return chosen
+
+    def render(self) -> tuple[Any, ...] | None:
+        return self._frames()
+
+    def close_extras(self, **keywords: Any) -> None:
+        self._screen.close()
+
+
+def _flagged(info: dict[str, Any], present: Array) -> dict[str, Any]:
+    """Add the `_key` entries by which Gymnasium says which games have each key."""
+    return info | {f"_{key}": present.copy() for key in info}
+
+
+def _batched(space: Space[Any], size: int) -> Space[Any]:
+    """As Gymnasium's `batch_space`, whose bounds take more memory than the games themselves."""
+    if isinstance(space, Dict):
+        return Dict({key: _batched(part, size) for key, part in space.items()})
+    assert isinstance(space, Box)
+    batch = Box(space.low[None], space.high[None], dtype=space.dtype.type)
+    batch._shape = (size, *space.shape)
+    for name in "low", "high", "bounded_below", "bounded_above":
+        setattr(batch, name, np.broadcast_to(getattr(batch, name), batch.shape))
+    return batch

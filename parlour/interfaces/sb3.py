@@ -1,0 +1,121 @@
+"""A batch as a native Stable-Baselines3 `VecEnv`."""
+
+import itertools
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
+
+from parlour.engine.core import Turn
+from parlour.engine.record import Array
+from parlour.interfaces.base import OneSeat, row
+from parlour.interfaces.screen import METADATA
+
+_PER_GAME = "action_masks", "bot_actions", "hidden_state"
+
+
+class SB3Env(OneSeat, VecEnv):
+    def __init__(
+        self, num_envs: int, /, *, seed: int | None = None, threads: int = 1, **keywords: Any
+    ) -> None:
+        self._open_seat(num_envs, {"threads": threads}, **keywords)
+        spaces = self._observation_space(self._dict), Discrete(self.settings.actions)
+        VecEnv.__init__(self, len(self._engine.games), *spaces)
+        self.metadata = dict(METADATA)
+        self._engine.seed(seed)
+        self._returns = np.zeros(self.num_envs)
+        self._lengths = np.zeros(self.num_envs, np.int64)
+        self._opened = time.time()
+
+    def reset(self) -> Any:
+        options, seed = self._options, self._seeds[0]
+        self._reset_options()
+        self._reset_seeds()
+        deals = list(map(self._fixed_deal, options))
+        if seed is not None:
+            self._engine.seed(seed)  # SB3's `seed + i` would give seeds 0 and 1 the same games.
+        turn = self._engine.reset(deals=deals)
+        self._returns[:] = self._lengths[:] = 0
+        self.reset_infos = self._infos(turn, slice(None))
+        self._show()
+        return self._observations(turn)
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Any, Array, Array, list[dict[str, Any]]]:
+        turn = self._engine.step(self._actions)
+        self._returns += turn.rewards[:, 0]
+        self._lengths += 1
+        infos, ended = self._infos(turn, slice(None)), np.flatnonzero(turn.done)
+        if len(ended):
+            last, now = self._observations(turn), round(time.time() - self._opened, 6)
+            for i in ended.tolist():
+                infos[i]["terminal_observation"] = row(last, i) if self._dict else last[i].copy()
+                infos[i]["episode"] = {
+                    "r": self._returns.item(i), "l": self._lengths.item(i), "t": now
+                }  # fmt: skip
+            self._returns[ended] = self._lengths[ended] = 0
+            self._engine.deal_again(ended, turn)
+            turn.illegal[ended] = turn.won[ended] = False
+            for i, info in zip(ended.tolist(), self._infos(turn, ended), strict=True):
+                self.reset_infos[i] = info
+        self._show()
+        return self._observations(turn), turn.rewards[:, 0].astype(np.float32), turn.done, infos
+
+    def _infos(self, turn: Turn, which: Any) -> list[dict[str, Any]]:
+        columns = {key: value[which] for key, value in self._info(turn).items()}
+        # Copying one dict and filling it by column is the fastest way to make a thousand.
+        template = dict.fromkeys([*columns, "TimeLimit.truncated"], False)
+        infos: list[dict[str, Any]] = list(map(dict.copy, [template] * len(columns["seat"])))
+        for key, column in columns.items():
+            if column.dtype == np.bool_:
+                for info in itertools.compress(infos, column.tolist()):
+                    info[key] = True
+            else:
+                values = column.copy() if column.ndim > 1 else column.tolist()
+                for info, value in zip(infos, values, strict=True):
+                    info[key] = value
+        return infos
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._check_whole_batch(attr_name, indices)
+        setattr(self, attr_name, value)
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
+    ) -> Any:
+        if method_name in _PER_GAME:
+            rows = getattr(self, method_name)(*args, **keywords)
+            return rows if indices is None else rows[list(self._get_indices(indices))]
+        if method_name == "render":
+            return [self._frame(i) for i in self._get_indices(indices)]
+        self._check_whole_batch(method_name, indices)
+        return [getattr(self, method_name)(*args, **keywords)] * self.num_envs
+
+    def _check_whole_batch(self, name: str, indices: VecEnvIndices) -> None:
+        if set(self._get_indices(indices)) != set(range(self.num_envs)):
+            raise ValueError(f"{name} holds for the whole batch, so it takes no indices")
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        # The infos carry `episode`, which is all that SB3 wants of a Monitor.
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def get_images(self) -> Sequence[Any]:
+        return self._frames() or [None] * self.num_envs
+
+    def render(self, mode: str | None = None) -> Any:
+        if self.render_mode == "rgb_array" or mode not in (None, self.render_mode):
+            return super().render(mode)
+        return self._frames()
+
+    def close(self) -> None:
+        self._screen.close()
