@@ -1,0 +1,15 @@
+"""Animal Olympics: where to slot a card. Importing this registers its ids."""
+
+import functools as _functools
+
+import parlour as _parlour
+from olympics_env.game import GAME as _GAME
+from parlour.registry import register as _register
+
+__all__ = ["env", "parallel_env"]
+
+_register(_GAME, "Olympics-v0", opponent="proportional")
+_register(_GAME, "OlympicsAdvanced-v0", opponent="proportional", advanced=True)
+
+env = _functools.partial(_parlour.aec_env, "Olympics-v0")
+parallel_env = _functools.partial(_parlour.parallel_env, "Olympics-v0")

@@ -1,0 +1,22 @@
+"""Animal Olympics, as the engine takes it."""
+
+from olympics_env import bots, observe, render, rules, state
+from olympics_env.settings import Settings
+from parlour.engine.game import Game
+
+GAME = Game(
+    name="olympics",
+    address=f"{__name__}:GAME",
+    settings=Settings,
+    box=state.box,
+    rules=rules,
+    layout=observe.layout,
+    observe=observe.observe,
+    hidden_state=observe.hidden_state,
+    text=render.text,
+    picture=render.picture,
+    bots=bots.BOTS,
+    perception=("view",),
+    bot_perception=lambda settings: {"view": "history"},
+    redeal=rules.redeal,
+)

@@ -1,0 +1,57 @@
+"""The settings of Animal Olympics."""
+
+import math
+from dataclasses import dataclass
+
+from parlour import checks
+from parlour.engine import game
+from parlour.engine.record import MAX_PLAYERS, Array
+
+MAX_CARDS, MAX_SLOTS = 127, 16
+
+
+@dataclass(frozen=True)
+class Settings(game.Settings):
+    cards: int = 39
+    slots: int = 8
+    advanced: bool = False
+    view: str = "table"
+
+    def __post_init__(self) -> None:
+        self._keep(
+            players=checks.integer("players", self.players, 2, MAX_PLAYERS),
+            slots=checks.integer("slots", self.slots, 2, MAX_SLOTS),
+            advanced=checks.flag("advanced", self.advanced),
+            view=checks.choice("view", self.view, ["table", "history"]),
+        )
+        name = f"cards (for {self.players} players with {self.slots} slots each)"
+        fewest = self.players * self.slots + 1
+        self._keep(cards=checks.integer(name, self.cards, fewest, MAX_CARDS))
+
+    @property
+    def loose(self) -> int:
+        """The cards that are in no row: the stack and the card in hand."""
+        return self.cards - self.players * self.slots
+
+    @property
+    def max_passes(self) -> int:
+        """After this many drawn cards are passed on, the position has come round twice."""
+        return 2 * math.lcm(self.loose, self.players)
+
+    @property
+    def actions(self) -> int:
+        return self.slots + 2
+
+    @property
+    def pass_action(self) -> int:
+        return self.slots
+
+    @property
+    def piles(self) -> tuple[int, ...]:
+        return (self.cards,)
+
+    def read_deal(self, deal: object) -> Array:
+        return checks.permutation("deal", deal, self.cards, first=1)
+
+    def write_deal(self, piles: Array) -> object:
+        return (piles + 1).tolist()

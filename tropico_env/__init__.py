@@ -1,0 +1,21 @@
+"""Mémo Tropico: what to remember while things move unseen. Importing this registers its ids."""
+
+import functools as _functools
+
+import parlour as _parlour
+from parlour.registry import register as _register
+from tropico_env.game import GAME as _GAME
+
+__all__ = ["env", "parallel_env"]
+
+_RECALL = {"players": 1, "picks": "random", "cards_to_win": None, "max_rounds": 54}
+_SHUFFLE = {**_RECALL, "colours": 1, "deck": {"swap_places": 6}}
+
+_register(_GAME, "Tropico-v0", opponent="recent")
+_register(_GAME, "TropicoNotebook-v0", opponent="recent", notebook=3)
+_register(_GAME, "TropicoRecall-v0", **_RECALL)
+_register(_GAME, "TropicoShuffle-v0", **_SHUFFLE)
+_register(_GAME, "TropicoBlind-v0", **_SHUFFLE, show_guesses=False)
+
+env = _functools.partial(_parlour.aec_env, "Tropico-v0")
+parallel_env = _functools.partial(_parlour.parallel_env, "Tropico-v0")

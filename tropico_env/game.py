@@ -1,0 +1,22 @@
+"""Mémo Tropico, as the engine takes it."""
+
+from parlour.engine.game import Game
+from tropico_env import bots, diagnostics, observe, render, rules, state
+from tropico_env.settings import Settings
+
+GAME = Game(
+    name="tropico",
+    address=f"{__name__}:GAME",
+    settings=Settings,
+    box=state.box,
+    rules=rules,
+    layout=observe.layout,
+    observe=observe.observe,
+    hidden_state=observe.hidden_state,
+    text=render.text,
+    picture=render.picture,
+    bots=bots.BOTS,
+    perception=("notebook",),
+    bot_perception=lambda settings: {"notebook": min(3, settings.covers)},
+    diagnose=diagnostics.diagnose,
+)

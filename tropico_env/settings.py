@@ -1,0 +1,98 @@
+"""The settings of Mémo Tropico."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from parlour import checks
+from parlour.engine import game
+from parlour.engine.record import MAX_PLAYERS, Array
+from tropico_env import deck
+
+MAX_COVERS = 32
+NO_NOTEBOOK = -1
+PILES = "animals", "covers", "order"
+
+
+@dataclass(frozen=True)
+class Settings(game.Settings):
+    covers: int = 9
+    colours: int = 3
+    deck: Any = field(default_factory=deck.RULEBOOK.copy)
+    cards_to_win: int | None = 5
+    max_rounds: int = 200
+    notebook: int | tuple[int | None, ...] | None = None
+    picks: str = "player"
+    show_guesses: bool = True
+    reward: str | None = None  # "win", or "guess" in solitaire.
+
+    def __post_init__(self) -> None:
+        players = checks.integer("players", self.players, 1, MAX_PLAYERS)
+        covers = checks.integer("covers", self.covers, 2, MAX_COVERS)
+        colours = checks.integer(f"colours (with {covers} covers)", self.colours, 1, covers)
+        rewards = ["win", "guess"] if players > 1 else ["guess"]
+        reward = rewards[0] if self.reward is None else self.reward
+        self._keep(players=players, covers=covers, colours=colours)
+        self._keep(
+            deck=deck.checked(self.deck, covers, colours),
+            max_rounds=checks.integer("max_rounds", self.max_rounds, 1, 30_000),
+            notebook=self._checked_notebook(),
+            picks=checks.choice("picks", self.picks, ["player", "random"]),
+            show_guesses=checks.flag("show_guesses", self.show_guesses),
+            reward=checks.choice(f"reward (with players={players})", reward, rewards),
+        )
+        if self.cards_to_win is not None:
+            self._keep(cards_to_win=checks.integer("cards_to_win", self.cards_to_win, 1))
+
+    def _checked_notebook(self) -> object:
+        def one(size: object) -> int | None:
+            return None if size is None else checks.integer("notebook", size, 0, self.covers)
+
+        if not checks.is_sequence(self.notebook):
+            return one(self.notebook)
+        if len(self.notebook) != self.players:
+            raise ValueError(
+                f"notebook must be one value, or one for each of the {self.players} seats, "
+                f"not {checks.shown(self.notebook)}"
+            )
+        return tuple(map(one, self.notebook))
+
+    @cached_property
+    def cards(self) -> tuple[tuple[str, int, int, int], ...]:
+        return deck.cards(self.deck, self.covers, self.colours)
+
+    @property
+    def top_score(self) -> int:
+        return min(len(self.cards), self.max_rounds, self.cards_to_win or self.max_rounds)
+
+    @property
+    def actions(self) -> int:
+        return self.covers + 1
+
+    @property
+    def pass_action(self) -> int:
+        return self.covers
+
+    @property
+    def piles(self) -> tuple[int, ...]:
+        return self.covers, self.covers, len(self.cards)
+
+    def memory(self, seat: int) -> int:
+        size = self.notebook[seat] if isinstance(self.notebook, tuple) else self.notebook
+        return NO_NOTEBOOK if size is None else size
+
+    def read_deal(self, deal: object) -> Array:
+        wanted = f"deal must be a dict with the keys {', '.join(PILES)}"
+        if not isinstance(deal, Mapping):
+            raise TypeError(f"{wanted}, not {checks.shown(deal)}")
+        if set(deal) != set(PILES):
+            raise ValueError(f"{wanted}, not {checks.shown(list(deal))}")
+        piles = zip(PILES, self.piles, strict=True)
+        return np.hstack([checks.permutation(f"deal[{k!r}]", deal[k], n) for k, n in piles])
+
+    def write_deal(self, piles: Array) -> object:
+        parts = np.split(piles, [self.covers, 2 * self.covers])
+        return {name: part.tolist() for name, part in zip(PILES, parts, strict=True)}

@@ -1,0 +1,74 @@
+"""The record that holds one game of Mémo Tropico."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from parlour.engine.record import MAX_PLAYERS, Array, record_type
+from tropico_env.deck import KINDS, MAX_CARDS
+from tropico_env.settings import MAX_COVERS, Settings
+
+WATCH, DROP, FIRST_PICK, SECOND_PICK, GUESS, WAIT = range(6)
+STEPS = "watch", "drop", "first pick", "second pick", "guess", "wait"
+
+STUDY, GUESSED = 0, 4  # The events in between have the number of the kind of card behind them.
+EVENTS = "study", *KINDS[1:], "guess"
+
+KIND, NAMED, FIRST_COLOUR, SECOND_COLOUR = range(4)  # The columns of a card.
+
+# Room for (covers, cards). Each is a compilation, so there are few.
+SIZE_CLASSES = (12, 64), (MAX_COVERS, 256), (MAX_COVERS, MAX_CARDS)
+
+
+@functools.cache
+def record(covers: int, cards: int) -> np.dtype[Any]:
+    return record_type(
+        ("covers", "i1"),
+        ("colours", "i1"),
+        ("random_picks", "?"),
+        ("show_guesses", "?"),
+        ("reward_guesses", "?"),
+        ("step", "i1"),
+        ("deck_size", "i2"),
+        ("cards_to_win", "i2"),
+        ("max_rounds", "i2"),
+        ("top_score", "i2"),
+        ("most_copies", "i2"),  # The most cards that any animal has.
+        ("turned", "i2"),
+        ("top", "i2"),  # Where in `stack` the top card lies.
+        ("in_stack", "i2"),
+        ("turner", "i1"),
+        ("misses", "i1"),  # Wrong guesses in this round.
+        ("picked", "i1"),  # The first cover of a swap.
+        ("card_up", "?"),
+        ("card", "i1", 4),
+        ("event", "i1"),  # The last one: its kind...
+        ("actor", "i1"),  # ...the seat that acted, or NOBODY...
+        ("event_places", "i8"),  # ...and its set of places.
+        ("events", "i4"),
+        ("scores", "i2", MAX_PLAYERS),
+        ("notebooks", "i8", MAX_PLAYERS),  # Each a set of places.
+        ("colour", "i1", covers),  # By place, like the next three.
+        ("animal", "i1", covers),  # Hidden.
+        ("shown_at", "i4", covers),  # The event that last showed the counter...
+        ("moves", "i2", covers),  # ...and how often it has moved since.
+        ("unturned", "i2", covers),  # By animal: its cards that have never been turned.
+        ("stack", "i1", (cards, 4)),  # Hidden. A ring; in the box, the deck in order.
+    )
+
+
+def box(settings: Settings) -> Array:
+    cards = np.array([(KINDS.index(kind), *rest) for kind, *rest in settings.cards])
+    room = next(s for s in SIZE_CLASSES if settings.covers <= s[0] and len(cards) <= s[1])
+    game = np.zeros(1, record(*room))
+    for name in "players", "covers", "colours", "show_guesses", "max_rounds", "top_score":
+        game[name] = getattr(settings, name)
+    game["random_picks"] = settings.picks == "random"
+    game["reward_guesses"] = settings.reward == "guess"
+    game["cards_to_win"] = min(settings.cards_to_win or MAX_CARDS + 1, MAX_CARDS + 1)
+    game["deck_size"] = game["in_stack"] = len(cards)
+    game["stack"][0, : len(cards)] = cards
+    game["unturned"] = np.bincount(cards[:, NAMED], minlength=room[0])
+    game["most_copies"] = game["unturned"].max()
+    return game
