@@ -1,6 +1,6 @@
 """Animal Olympics, as the engine takes it."""
 
-from olympics_env import bots, observe, render, rules, state
+from olympics_env import bots, observe, picture, rules, state, text
 from olympics_env.settings import Settings
 from parlour.engine.game import Game
 
@@ -13,8 +13,8 @@ GAME = Game(
     layout=observe.layout,
     observe=observe.observe,
     hidden_state=observe.hidden_state,
-    text=render.text,
-    picture=render.picture,
+    text=text.text,
+    picture=picture.picture,
     bots=bots.BOTS,
     perception=("view",),
     bot_perception=lambda settings: {"view": "history"},

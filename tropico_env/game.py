@@ -1,7 +1,7 @@
 """Mémo Tropico, as the engine takes it."""
 
 from parlour.engine.game import Game
-from tropico_env import bots, diagnostics, observe, render, rules, state
+from tropico_env import bots, diagnostics, observe, picture, rules, state, text
 from tropico_env.settings import Settings
 
 GAME = Game(
@@ -13,8 +13,8 @@ GAME = Game(
     layout=observe.layout,
     observe=observe.observe,
     hidden_state=observe.hidden_state,
-    text=render.text,
-    picture=render.picture,
+    text=text.text,
+    picture=picture.picture,
     bots=bots.BOTS,
     perception=("notebook",),
     bot_perception=lambda settings: {"notebook": min(3, settings.covers)},

@@ -1,0 +1,61 @@
+"""What a seat, or a spectator, may see of a game. Text and pictures show this and nothing else."""
+
+from dataclasses import dataclass
+
+from olympics_env.settings import Settings
+from olympics_env.state import TRADED
+from parlour import words
+from parlour.engine.record import Record
+
+HELD = "drew the opening card, {}", "got {} from the last seat", "drew {}", "took {} out of the row"
+
+
+@dataclass(frozen=True)
+class Slot:
+    card: int | None  # None if it is hidden.
+    face_up: bool
+    legal: bool
+
+
+@dataclass(frozen=True)
+class View:
+    labels: list[str]
+    rows: list[list[Slot]]
+    marked: list[int]  # The seat to move; at the end, the winners.
+    hand: int
+    stack: list[int | None]  # From the top.
+    news: str
+
+
+def view(settings: Settings, game: Record, viewer: int | None) -> View:
+    seats, hand = range(settings.players), int(game.hand)
+    legal = [] if game.over or game.phase == TRADED else fitting(settings, game)
+
+    def slot(seat: int, number: int) -> Slot:
+        face_up = bool(game.low[seat, number] == game.high[seat, number])
+        card = int(game.rows[seat, number]) if face_up or viewer is None else None
+        return Slot(card, face_up, seat == game.seat and number in legal)
+
+    def in_stack(depth: int) -> int | None:
+        remembered = settings.view == "history" and depth > game.unseen
+        card = int(game.stack[(int(game.gap) + depth) % settings.loose])
+        return card if remembered or viewer is None else None
+
+    news = f"{words.who(game.seat, viewer)} {HELD[game.phase].format(hand)}."
+    if game.phase != TRADED:
+        slots = f"slot{'s' * (len(legal) > 1)} {words.runs(legal)}" if legal else "no slot"
+        news += f" It fits {slots}."
+    return View(
+        labels=[words.label(seat, viewer) for seat in seats],
+        rows=[[slot(seat, number) for number in range(settings.slots)] for seat in seats],
+        marked=words.members(game.winners) if game.over else [int(game.seat)],
+        hand=hand,
+        stack=[in_stack(depth) for depth in range(1, settings.loose)],
+        news=words.outcome(game, viewer) if game.over else news,
+    )
+
+
+def fitting(settings: Settings, game: Record) -> list[int]:
+    """The slots of the seat to move that the card in hand fits."""
+    low, high = game.low[game.seat], game.high[game.seat]
+    return [slot for slot in range(settings.slots) if low[slot] < game.hand < high[slot]]
