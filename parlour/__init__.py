@@ -11,7 +11,10 @@ from parlour.engine.core import Turn
 from parlour.engine.players import Player, Pool
 from parlour.errors import ForfeitWarning, IllegalActionError, PlayerError
 from parlour.evaluation.intervals import Estimate
-from parlour.evaluation.matches import MatchResult, match
+from parlour.evaluation.matches import match
+from parlour.evaluation.record_files import RecordError, read_records
+from parlour.evaluation.records import GameRecord
+from parlour.evaluation.results import MatchResult
 from parlour.interfaces.batch import Batch, batch
 from parlour.interfaces.zoo import aec_env, parallel_env
 
@@ -24,16 +27,19 @@ __all__ = [
     "Batch",
     "Estimate",
     "ForfeitWarning",
+    "GameRecord",
     "IllegalActionError",
     "MatchResult",
     "Player",
     "PlayerError",
     "Pool",
+    "RecordError",
     "Turn",
     "aec_env",
     "batch",
     "match",
     "parallel_env",
+    "read_records",
     "sb3_vec_env",
 ]
 
