@@ -1,6 +1,7 @@
 """Animal Olympics, as the engine takes it."""
 
 from olympics_env import bots, observe, picture, rules, state, text
+from olympics_env.dialogue import Dialogue
 from olympics_env.settings import Settings
 from parlour.engine.game import Game
 
@@ -15,6 +16,7 @@ GAME = Game(
     hidden_state=observe.hidden_state,
     text=text.text,
     picture=picture.picture,
+    dialogue=Dialogue(),
     bots=bots.BOTS,
     perception=("view",),
     bot_perception=lambda settings: {"view": "history"},

@@ -24,11 +24,12 @@ def picture(settings: Settings, game: Record, viewer: int | None) -> Array:
     canvas = Canvas(width, bottom + 56)
 
     canvas.text((MARGIN + 44, 26), "In hand", 16, MIST)
+    canvas.text((width - MARGIN, 26), f"Cards 1-{settings.cards}", 16, MIST, "r")
     face(canvas, (MARGIN + 44, 102), (80, 112), seen.hand, settings.cards)
     stack(canvas, seen, per_line)
     canvas.box((width / 2, (top + bottom) / 2), (width, bottom - top), TRACK)
     for y in range(top, bottom + 1, LANE):
-        canvas.line([(0, y), (width, y)], PAPER, 2)
+        canvas.box((width / 2, y), (width, 1.5), PAPER)
     for seat, row in enumerate(seen.rows):
         y = top + (seat + 0.5) * LANE
         marked = seat in seen.marked
@@ -42,7 +43,7 @@ def picture(settings: Settings, game: Record, viewer: int | None) -> Array:
 
 
 def stack(canvas: Canvas, seen: View, per_line: int) -> None:
-    heading = f"Stack: {words.counted(len(seen.stack), 'card')}, top first"
+    heading = f"Stack: {words.counted(len(seen.stack), 'card')}{', top first' * any(seen.stack)}"
     canvas.text((STACK_LEFT, 26), heading, 16, MIST, "l")
     for depth, card in enumerate(seen.stack):
         line, column = divmod(depth, per_line)

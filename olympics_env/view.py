@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from olympics_env.settings import Settings
 from olympics_env.state import TRADED
 from parlour import words
+from parlour.engine import bits
 from parlour.engine.record import Record
 
-HELD = "drew the opening card, {}", "got {} from the last seat", "drew {}", "took {} out of the row"
+HELD = "drew the opening card, {}", "got the {} from seat {}", "drew the {}", "took out the {}"
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,15 @@ def view(settings: Settings, game: Record, viewer: int | None) -> View:
         card = int(game.stack[(int(game.gap) + depth) % settings.loose])
         return card if remembered or viewer is None else None
 
-    news = f"{words.who(game.seat, viewer)} {HELD[game.phase].format(hand)}."
+    held = HELD[game.phase].format(hand, (game.seat - 1) % settings.players)
+    news = f"{words.who(game.seat, viewer)} {held}."
     if game.phase != TRADED:
         slots = f"slot{'s' * (len(legal) > 1)} {words.runs(legal)}" if legal else "no slot"
         news += f" It fits {slots}."
     return View(
         labels=[words.label(seat, viewer) for seat in seats],
         rows=[[slot(seat, number) for number in range(settings.slots)] for seat in seats],
-        marked=words.members(game.winners) if game.over else [int(game.seat)],
+        marked=bits.listed(game.winners) if game.over else [int(game.seat)],
         hand=hand,
         stack=[in_stack(depth) for depth in range(1, settings.loose)],
         news=words.outcome(game, viewer) if game.over else news,

@@ -1,12 +1,9 @@
-"""Phrases that every game's text and pictures share. `viewer` is a seat, or None for a spectator."""
+"""Phrases that every game's text and pictures share. `viewer` is a seat; None is a spectator."""
 
 from collections.abc import Iterable
 
-from parlour.engine.record import Record
-
-
-def members(bits: int) -> list[int]:
-    return [i for i in range(int(bits).bit_length()) if int(bits) >> i & 1]
+from parlour.engine import bits
+from parlour.engine.record import TABLE, Record
 
 
 def label(seat: int, viewer: int | None) -> str:
@@ -15,6 +12,8 @@ def label(seat: int, viewer: int | None) -> str:
 
 def who(seat: int, viewer: int | None) -> str:
     """The subject of a sentence. In the past tense, both forms take the same verb."""
+    if seat == TABLE:
+        return "The table"
     return "You" if seat == viewer else f"Seat {seat}"
 
 
@@ -34,7 +33,7 @@ def runs(numbers: Iterable[int]) -> str:
 
 
 def outcome(game: Record, viewer: int | None) -> str:
-    winners = members(game.winners)
+    winners = bits.listed(game.winners)
     if len(winners) > 1:
         return f"{who(game.seat, viewer)} forfeited the game."
     return f"{who(winners[0], viewer)} won the game." if winners else "The game is drawn."

@@ -65,7 +65,8 @@ PARTS = {
     "horn": "white shape 0 -2.5 1.8 4 0 4.6",
     "beak": "#f79a1e shape 0 1 2.1 1.8 0 5.2",
     "big_beak": "#ffd23f oval 0 3 5.4 5.4; #ffd23f shape 0 3 2.5 4 0 9.4",
-    "stripes": "ink shape 0 -5.5 1 -5.3 0 -2; ink shape 6.9 0 4 1.2 7 2; ink shape 6.5 3.4 4 3.4 5.6 5",
+    "stripes": "ink shape 0 -5.5 1 -5.3 0 -2; ink shape 6.9 0 4 1.2 7 2; "
+    "ink shape 6.5 3.4 4 3.4 5.6 5",
     "bars": "ink line 0.9 0 -5.4 2.4 -5.8; ink line 0.9 0 -3.2 3.8 -3.8; ink line 0.9 2 1.3 4.5 1",
     "bands": "ink line 1.7 0 0 4.6 0; ink line 1.7 0 4 4.2 4",
     "spots": "trim oval 0 -4 2 2; trim oval 3.6 1.9 1.9 1.9; trim oval 2.8 -3.6 1.3 1.3",

@@ -2,6 +2,7 @@
 
 from parlour.engine.game import Game
 from tropico_env import bots, diagnostics, observe, picture, rules, state, text
+from tropico_env.dialogue import Dialogue
 from tropico_env.settings import Settings
 
 GAME = Game(
@@ -15,6 +16,7 @@ GAME = Game(
     hidden_state=observe.hidden_state,
     text=text.text,
     picture=picture.picture,
+    dialogue=Dialogue(),
     bots=bots.BOTS,
     perception=("notebook",),
     bot_perception=lambda settings: {"notebook": min(3, settings.covers)},

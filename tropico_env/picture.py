@@ -15,15 +15,15 @@ HEADINGS = "find", "swap places", "lift", "swap covers"
 def picture(settings: Settings, game: Record, viewer: int | None) -> Array:
     seen = view(settings, game, viewer)
     radius = 48 if settings.covers <= 10 else 38  # Of a cover.
-    ring = max(176, (radius + 5) / math.sin(math.pi / settings.covers))
+    ring = max(224 - radius, (radius + 7) / math.sin(math.pi / settings.covers))
     side = 16 * math.ceil((ring + radius + 16) / 8)  # Video codecs like multiples of 16.
-    height = max(side, 336 + 48 * settings.players)
+    height = max(side, 384 + 48 * settings.players)
     canvas, centre = Canvas(side + PANEL, height), (side / 2, height / 2)
 
     canvas.disc(centre, ring + 14, SHADE)
     canvas.disc(centre, ring - 14, "#1c6856")
     if seen.swapped:
-        arrow(canvas, centre, ring - radius - 12, [p / settings.covers for p in seen.swapped])
+        arrow(canvas, centre, ring - radius - 17, [p / settings.covers for p in seen.swapped])
     if seen.card:
         card(canvas, centre, seen.card)
     for number, place in enumerate(seen.places):
@@ -63,20 +63,21 @@ def card(canvas: Canvas, at: Point, face: Card) -> None:
     for i, colour in enumerate(face.colours):
         art.swatch(canvas, (x + 36 * i - 18 * (len(face.colours) - 1), y - 32), 14, colour)
     canvas.paste((x, y + 17 + 2 * lower), art.animal(face.animal, 64 if face.colours else 84))
-    canvas.text((x, y + 59 + lower / 2), art.ANIMAL_NAMES[face.animal], 16, INK, bold=True)
+    canvas.text((x, y + 59 + lower / 2), art.ANIMAL_NAMES[face.animal], 17, INK)
 
 
 def arrow(canvas: Canvas, centre: Point, reach: float, bearings: list[float]) -> None:
     """A two-headed arrow between two places, the short way round the card."""
     start, sweep = bearings[0], (bearings[1] - bearings[0] + 0.5) % 1 - 0.5
-    inset = reach - 20
-    bend = [towards(centre, inset, start + sweep * step / 24) for step in range(25)]
-    canvas.line(bend, GOLD, 4)
-    for bearing in bearings:
-        base = towards(centre, reach - 11, bearing)
-        canvas.line([towards(centre, inset, bearing), base], GOLD, 4)
-        head = [towards(base, 8, bearing + quarter / 4) for quarter in (-1, 1)]
-        canvas.polygon([*head, towards(base, 13, bearing)], GOLD)
+    path = [
+        towards(centre, reach - 7 * math.sin(math.pi * share), start + sweep * share)
+        for share in (step / 500 for step in range(501))
+    ]
+    for point in path:  # Dots, close enough to make a smooth line.
+        canvas.disc(point, 1.8, GOLD)
+    for (x, y), (x_before, y_before) in (path[0], path[9]), (path[-1], path[-10]):
+        heading = math.atan2(x - x_before, y_before - y) / math.tau
+        canvas.polygon([towards((x, y), 10, heading + turn) for turn in (0, 0.36, -0.36)], GOLD)
 
 
 def panel(canvas: Canvas, left: float, height: int, seen: View) -> None:

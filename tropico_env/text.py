@@ -1,6 +1,7 @@
 """A game of Mémo Tropico as text."""
 
 import math
+import textwrap
 
 from parlour import words
 from parlour.engine.record import Record
@@ -12,11 +13,28 @@ from tropico_env.view import Place, Seat, view
 def text(settings: Settings, game: Record, viewer: int | None) -> str:
     seen = view(settings, game, viewer)
     cells = [cell(number, place) for number, place in enumerate(seen.places)]
-    height = math.ceil(len(cells) / 3)
-    table = ["".join(cells[line::height]).rstrip() for line in range(height)]
+    table = [line.rstrip() for line in (ring if len(cells) <= 14 else columns)(cells)]
     seats = [seat_line(seat) for seat in seen.seats]
     notes = [seen.stack, f"Card: {seen.card}" if seen.card else "", seen.event, seen.news]
-    return "\n".join([seen.round, *seats, "", *table, "", *filter(None, notes), ""])
+    lines = [line for note in notes for line in textwrap.wrap(note, 79)]
+    return "\n".join([seen.round, *seats, "", *table, "", *lines, ""])
+
+
+def ring(cells: list[str]) -> list[str]:
+    """Clockwise from the top, as in the picture."""
+    lines = []
+    for right in range(len(cells) // 2 + 1):
+        left = -right % len(cells)
+        gap = round(22 * math.sin(math.tau * right / len(cells)))
+        both = cells[right] if left == right else cells[left] + " " * gap + cells[right]
+        lines.append(both.center(72))
+    return lines
+
+
+def columns(cells: list[str]) -> list[str]:
+    """For a ring that would be too tall for a terminal."""
+    height = math.ceil(len(cells) / 3)
+    return ["".join(cells[line::height]) for line in range(height)]
 
 
 def cell(number: int, place: Place) -> str:
@@ -29,5 +47,5 @@ def cell(number: int, place: Place) -> str:
 
 def seat_line(seat: Seat) -> str:
     score = "" if seat.score is None else words.counted(seat.score, "card")
-    facts = ", ".join(filter(None, [score, "turner" * bool(seat.turner), seat.notebook]))
-    return f"  {seat.label:<14}{facts}".rstrip()
+    facts = ", ".join(filter(None, [score, "turner" * seat.turner, seat.notebook]))
+    return textwrap.fill(f"  {seat.label:<14}{facts}", 79, subsequent_indent=" " * 16)

@@ -3,17 +3,18 @@
 from dataclasses import dataclass
 
 from parlour import words
+from parlour.engine import bits
 from parlour.engine.record import NOBODY, TABLE, Record
 from tropico_env.art import ANIMAL_NAMES, COLOUR_NAMES
 from tropico_env.deck import COLOURS_USED, LIFT, SWAP_COVERS, SWAP_PLACES
 from tropico_env.settings import NO_NOTEBOOK, Settings
-from tropico_env.state import DROP, GUESS, GUESSED, NAMED, SECOND_PICK, STUDY, WATCH
+from tropico_env.state import DROP, FIRST_PICK, GUESS, GUESSED, NAMED, SECOND_PICK, STUDY, WATCH
 
 CARDS = (
-    "Find the {}.",
-    "Swap the places of two covers, {1} and {2}, then find the {0}.",
-    "Lift one {1} cover, then find the {0}.",
-    "Swap two covers only, {1} and {2}, then find the {0}.",
+    "Find the {0}.",
+    "Swap two covers, {1} and {2}, with their counters. Find the {0}.",
+    "Lift one {1} cover. Find the {0}.",
+    "Swap two covers, {1} and {2}, leaving their counters. Find the {0}.",
 )
 
 
@@ -21,9 +22,7 @@ CARDS = (
 class Place:
     colour: int
     animal: int | None  # None if it is hidden.
-    lifted: (
-        bool  # The event shows the counter. Else it is known from a notebook, or to a spectator.
-    )
+    lifted: bool  # The event shows the counter, and not a notebook or a spectator's knowledge.
     marked: bool  # It is in the event, or is the first pick of a swap.
 
 
@@ -60,12 +59,12 @@ class View:
 
 def view(settings: Settings, game: Record, viewer: int | None) -> View:
     watching = not game.over and game.step == WATCH and game.seat == viewer
-    sees_event = watching or (viewer is None and game.events > 0)
-    # A spectator is told of the last event until the next, but its covers go back when play goes on.
-    fresh = watching or (viewer is None and (game.step in (WATCH, DROP) or not game.turned))
-    in_event = words.members(game.event_places) if fresh else []
+    sees_event = watching or viewer is None
+    # A spectator is told of the last event until the next, but picks and play clear its marks.
+    stale = game.step in (FIRST_PICK, SECOND_PICK) or (game.event == STUDY and game.turned)
+    in_event = bits.listed(game.event_places) if sees_event and not stale else []
     picked = game.picked if game.step == SECOND_PICK and not game.over else NOBODY
-    known = range(settings.covers) if viewer is None else words.members(game.notebooks[viewer])
+    known = range(settings.covers) if viewer is None else bits.listed(game.notebooks[viewer])
 
     def place(number: int) -> Place:
         lifted = number in in_event and game.event != SWAP_PLACES
@@ -78,20 +77,16 @@ def view(settings: Settings, game: Record, viewer: int | None) -> View:
         score = None if alone and viewer is not None and not game.over else int(game.scores[number])
         notebook = ""
         if game.memory[number] != NO_NOTEBOOK and viewer in (None, number):
-            entries = words.runs(words.members(game.notebooks[number])) or "empty"
-            notebook = f"notebook of {game.memory[number]}: {entries}"
-        return Seat(
-            words.label(number, viewer), score, not alone and number == game.turner, notebook
-        )
+            entries = bits.listed(game.notebooks[number])
+            notebook = f"notebook ({len(entries)}/{game.memory[number]}) {words.runs(entries)}"
+        turner = not alone and number == int(game.turner)
+        return Seat(words.label(number, viewer), score, turner, notebook.strip())
 
     kind, animal, *colours = game.card.tolist()
-    goal = (
-        f". First to {words.counted(settings.cards_to_win, 'card')}"
-        if settings.cards_to_win
-        else ""
-    )
+    now = f"Round {game.turned} of {settings.max_rounds}" if game.turned else "Before round 1"
+    goal = settings.cards_to_win and f". First to {words.counted(settings.cards_to_win, 'card')}"
     return View(
-        round=f"Round {game.turned} of {settings.max_rounds}{goal}",
+        round=now + (goal or ""),
         seats=[seat(number) for number in range(settings.players)],
         places=[place(number) for number in range(settings.covers)],
         swapped=in_event if game.event in (SWAP_PLACES, SWAP_COVERS) else [],
@@ -105,14 +100,14 @@ def view(settings: Settings, game: Record, viewer: int | None) -> View:
 def stack(game: Record) -> str:
     top = [(int(game.top) + depth) % int(game.deck_size) for depth in range(min(game.in_stack, 3))]
     animals = ", ".join(ANIMAL_NAMES[game.stack[card, NAMED]] for card in top)
-    return f"Stack of {game.in_stack}: {animals or 'empty'}{', ...' * int(game.in_stack > 3)}"
+    return f"Stack of {game.in_stack}: {animals or 'empty'}{'...' * int(game.in_stack > 3)}"
 
 
 def event(game: Record, viewer: int | None) -> str:
     """The last event, with the counters that it showed."""
     if game.event == STUDY:
         return "Every counter was shown."
-    places = words.members(game.event_places)
+    places = bits.listed(game.event_places)
     found = " and ".join(f"the {ANIMAL_NAMES[game.animal[place]]}" for place in places)
     return deed(game, viewer) + ("." if game.event == SWAP_PLACES else f": {found}.")
 
@@ -120,13 +115,13 @@ def event(game: Record, viewer: int | None) -> str:
 def deed(game: Record, viewer: int | None) -> str:
     """Who did what in the last event."""
     verbs = {
-        SWAP_PLACES: "swapped places",
+        SWAP_PLACES: "swapped the covers and counters on",
         LIFT: "lifted the cover on",
         SWAP_COVERS: "swapped only the covers on",
         GUESSED: "guessed place",
     }
-    actor = "The table" if game.actor == NOBODY else words.who(game.actor, viewer)
-    return f"{actor} {verbs[game.event]} {' and '.join(map(str, words.members(game.event_places)))}"
+    actor = words.who(TABLE if game.actor == NOBODY else game.actor, viewer)
+    return f"{actor} {verbs[game.event]} {' and '.join(map(str, bits.listed(game.event_places)))}"
 
 
 def news(game: Record, viewer: int | None) -> str:
@@ -137,6 +132,5 @@ def news(game: Record, viewer: int | None) -> str:
         return "Waiting for the others."
     if game.step == WATCH:
         return "Study the counters." if game.event == STUDY else "Watch and remember."
-    task = {DROP: "drop an entry", GUESS: "guess", SECOND_PICK: "pick the second cover"}
-    mover = "The table" if game.seat == TABLE else words.who(game.seat, viewer)
-    return f"{mover} must {task.get(game.step, 'pick a cover')}."
+    task = {DROP: "forget a place", GUESS: "guess", SECOND_PICK: "pick the second cover"}
+    return f"{words.who(game.seat, viewer)} must {task.get(game.step, 'pick a cover')}."

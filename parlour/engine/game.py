@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from parlour.engine.dialogue import Dialogue
 from parlour.engine.layout import Layout
 from parlour.engine.record import Array, Record
 
@@ -80,6 +81,7 @@ class Game:
     bot_perception: Callable[[Any], dict[str, Any]] | None = None  # ...and their values for bots.
     redeal: Callable[[Record, int], None] | None = None  # Kernel: (game, luck).
     diagnose: Callable[[Any, Array, Array], dict[str, Array]] | None = None  # (..., games, seats).
+    dialogue: Dialogue = field(default_factory=Dialogue)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pkgutil.resolve_name, (self.address,)

@@ -47,6 +47,11 @@ class Window:
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # SDL would swallow SIGTERM.
         self._pygame = pygame = extras.need("pygame", "draw")
+        if not hasattr(pygame, "Window"):  # The two libraries install under one name.
+            raise ImportError(
+                "render_mode='human' needs pygame-ce, of Parlour's 'draw' extra, and found pygame: "
+                "run pip uninstall pygame, then pip install --force-reinstall pygame-ce"
+            )
         pygame.display.init()
         self._window = pygame.Window(title, frame.shape[1::-1])
         self._seen = pygame.display.get_driver() not in ("dummy", "offscreen")

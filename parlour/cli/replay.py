@@ -1,0 +1,160 @@
+"""Step through a recorded game, or export it as a GIF.
+
+Keys: right or Enter, on; left, back; Home and End; v, another view; q, quit.
+Through a pipe, every position is printed.
+
+  parlour replay games.jsonl --game 3 --spectator
+  parlour replay games.jsonl --gif game.gif
+"""
+
+import argparse
+import contextlib
+import io
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from parlour import checks, drawing, registry, words
+from parlour.cli import terminal
+from parlour.engine.record import Record
+from parlour.evaluation.record_files import read_records
+from parlour.evaluation.records import GameRecord
+from parlour.evaluation.replay import replay
+from parlour.evaluation.text import printable
+
+MAX_FRAMES = 1000  # Pillow holds them all in memory.
+AT_ONCE = 1000  # Positions. Those of the longest games would not all fit in memory.
+FAR = 1 << 40
+MOVES = {
+    **dict.fromkeys(["\x1b[C", "\x1bOC", "\n", "\r", " ", "n"], 1),
+    **dict.fromkeys(["\x1b[D", "\x1bOD", "\x7f", "b", "p"], -1),
+    **dict.fromkeys(["\x1b[F", "\x1bOF", "\x1b[4~", "G"], FAR),
+    **dict.fromkeys(["\x1b[H", "\x1bOH", "\x1b[1~", "g"], -FAR),
+}
+KEYS = "Right or Enter: on. Left: back. Home, End. v: another view. q: quit. "
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="records, from --record of play or match")
+    add("--game", type=int, default=1, metavar="N", help="which of the file's (default: 1)")
+    add("--seat", type=int, metavar="N", help="show what this seat saw (default: yours, or 0)")
+    add("--spectator", action="store_true", help="show everything")
+    add("--start", type=int, default=0, metavar="N", help="begin after this many moves")
+    add("--stop", type=int, metavar="N", help="end after this many moves")
+    add("--gif", metavar="FILE", help="write an animation to a new file")
+    add("--fps", type=float, default=1.0, metavar="X", help="its frames a second (default: 1)")
+    add("--overwrite", action="store_true", help="let --gif replace a file")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.spectator and args.seat is not None:
+        raise ValueError("give --seat or --spectator, not both")
+    record = _chosen(args.file, checks.integer("--game", args.game, 1))
+    moves, players = len(record.actions), record.players
+    stop = moves if args.stop is None else checks.integer("--stop", args.stop, 0, moves)
+    points = range(checks.integer("--start", args.start, 0, stop), stop + 1)
+    viewer = None if args.spectator else players.index("you") if "you" in players else 0
+    if args.seat is not None:
+        viewer = checks.integer("--seat", args.seat, 0, len(players) - 1)
+    if args.gif is not None:
+        _export(record, points, viewer, args)
+    elif terminal.has_keys() and terminal.has_screen():
+        with contextlib.suppress(EOFError), terminal.pages():
+            _browse(record, points, viewer)
+    else:
+        for position in _positions(record, points):
+            print(*_page(record, *position, viewer), sep="\n")
+    return 0
+
+
+def _chosen(path: str, number: int) -> GameRecord:
+    count = 0
+    for count, record in enumerate(read_records(path), 1):
+        if count == number:
+            return record
+    raise ValueError(f"{path} holds {words.counted(count, 'game')}, so it has no game {number}")
+
+
+def _positions(record: GameRecord, points: range) -> Iterator[tuple[int, Record, Record]]:
+    """Each number of moves, with the game before the last of them and after it."""
+    game, deal = registry.game_named(record.game), record.settings.read_deal(record.deal)
+    actions = np.array(record.actions, np.int64)
+    for first in range(0, len(points), AT_ONCE):
+        part = points[first : first + AT_ONCE]
+        stops = np.array([max(part[0] - 1, 0), *part], np.int64)
+        games = replay(game, record.settings, deal, actions, stops).games.view(np.recarray)
+        yield from zip(part, games[:-1], games[1:], strict=True)
+
+
+def _page(
+    record: GameRecord, point: int, before: Record, after: Record, viewer: int | None
+) -> tuple[str, str, str]:
+    game, moves = registry.game_named(record.game), len(record.actions)
+    if point == 0:
+        story = "The cards were dealt."
+    elif record.forfeit and point == moves:
+        story = (
+            f"{words.who(before.seat, viewer)} forfeited by illegal action {record.actions[-1]}."
+        )
+    else:
+        story = game.dialogue.report(
+            record.settings, before, record.actions[point - 1], after, viewer
+        )
+    view = "a spectator" if viewer is None else f"seat {viewer}"
+    heading = f"Move {point} of {moves}, as {view} sees it. Players: {', '.join(record.players)}"
+    return printable(heading), story, game.text(record.settings, after, viewer)
+
+
+def _browse(record: GameRecord, points: range, viewer: int | None) -> None:
+    point, viewers = points[0], [*range(len(record.players)), None]
+    with terminal.keys() as pressed:
+        while True:
+            terminal.show(
+                *_page(record, *next(_positions(record, range(point, point + 1))), viewer)
+            )
+            terminal.write(KEYS)
+            for key in pressed(None):
+                if key == "q":
+                    return
+                if key == "v":
+                    viewer = viewers[(viewers.index(viewer) + 1) % len(viewers)]
+                point = min(max(point + MOVES.get(key, 0), points[0]), points[-1])
+
+
+def _export(
+    record: GameRecord, points: range, viewer: int | None, args: argparse.Namespace
+) -> None:
+    if not 0.1 <= args.fps <= 50:
+        raise ValueError(f"--fps must be from 0.1 to 50, not {args.fps}")
+    if len(points) > MAX_FRAMES:
+        raise ValueError(
+            f"a GIF may have {MAX_FRAMES} positions, and this has {len(points)}: "
+            "choose a part of the game with --start and --stop"
+        )
+    path = Path(args.gif)
+    if path.exists() and path.samefile(args.file):
+        raise ValueError(f"{path} holds the records: choose another file for the GIF")
+    if os.path.lexists(path) and not args.overwrite:
+        raise FileExistsError(f"{path} exists: choose another file for the GIF, or add --overwrite")
+    game, image = registry.game_named(record.game), drawing.pillow("Image")
+    games = [after for *_, after in _positions(record, points)]
+
+    # One palette for all, so that the file holds only what changes from frame to frame.
+    sample = [game.picture(record.settings, g, viewer) for g in games[:: len(games) // 8 or 1]]
+    palette = image.fromarray(np.vstack(sample)).quantize(255, image.Quantize.MAXCOVERAGE)
+    pictures = (image.fromarray(game.picture(record.settings, g, viewer)) for g in games)
+    frames = [
+        picture.quantize(palette=palette, dither=image.Dither.NONE)
+        for picture, _ in itertools.groupby(pictures)  # Many moves change nothing that is seen.
+    ]
+    durations = [1000 / args.fps] * len(frames)
+    durations[0], durations[-1] = 2000 / args.fps, 4000 / args.fps
+    gif = io.BytesIO()
+    frames[0].save(gif, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    with path.open("wb" if args.overwrite else "xb") as file:
+        file.write(gif.getvalue())
+    print(f"Wrote {words.counted(len(frames), 'frame')} to {printable(args.gif)}.")

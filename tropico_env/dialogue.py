@@ -1,0 +1,81 @@
+"""What Mémo Tropico says to a person."""
+
+import math
+
+from parlour import words
+from parlour.engine import dialogue
+from parlour.engine.record import Record
+from tropico_env.art import ANIMAL_NAMES, COLOUR_NAMES
+from tropico_env.settings import NO_NOTEBOOK, Settings
+from tropico_env.state import (
+    DROP,
+    FIRST_COLOUR,
+    GUESS,
+    NAMED,
+    SECOND_COLOUR,
+    SECOND_PICK,
+    STUDY,
+    WATCH,
+)
+from tropico_env.view import deed
+
+STUDY_SECONDS = 30
+RULES = """\
+An animal's counter lies under each cover. Remember where, and win the cards.
+
+Each round a card names an animal. Some first make the turner pick covers: to
+lift one, to swap two with their counters, or to swap two and leave their
+counters, which are shown. Then each seat guesses once, from the turner on, and
+the first right guess wins the card.
+
+Type a place's number. ? is a hidden counter; one in CAPITALS is being shown;
+one in (brackets) is in your notebook; > marks a place that was just touched.
+A notebook follows its counters for you. When it is too full, forget a place."""
+
+
+class Dialogue(dialogue.Dialogue):
+    rules = RULES
+
+    def names(self, settings: Settings) -> dict[str, int]:
+        return {"pass": settings.pass_action}
+
+    def question(self, settings: Settings, game: Record) -> str:
+        if game.step == DROP:
+            return "Choose a place to forget"
+        if game.step == GUESS:
+            return f"Find the {ANIMAL_NAMES[game.card[NAMED]]}"
+        return f"Pick one {wanted_colour(game)} cover"
+
+    def refusal(self, settings: Settings, game: Record, action: int) -> str:
+        if action == settings.pass_action:
+            return "You cannot pass: name a place."
+        if game.step == DROP:
+            return f"Place {action} is not in your notebook."
+        if game.step == SECOND_PICK and action == game.picked:
+            return f"You have picked {action} already, and a swap takes two covers."
+        colour = COLOUR_NAMES[game.colour[action]]
+        return f"The cover on {action} is {colour}, and the card asks for {wanted_colour(game)}."
+
+    def pause(self, settings: Settings, game: Record) -> float | None:
+        if game.step != WATCH:
+            return None
+        return STUDY_SECONDS if game.event == STUDY else math.inf
+
+    def report(
+        self, settings: Settings, before: Record, action: int, after: Record, viewer: int | None
+    ) -> str:
+        """It names no hidden counter, and does not repeat an event that the viewer is shown."""
+        who, said = words.who(before.seat, viewer), []
+        if after.events > before.events and viewer is not None:
+            said += [f"{deed(after, viewer)}."] if before.memory[viewer] != NO_NOTEBOOK else []
+        if before.step == GUESS:
+            animal = ANIMAL_NAMES[before.card[NAMED]]
+            right = after.scores[before.seat] > before.scores[before.seat]
+            said += [f"{who} {'won' if right else 'missed'} the {animal}{' card' * int(right)}."]
+        if before.step == DROP and viewer is None:
+            said += [f"{who} forgot place {action}."]
+        return " ".join(said)
+
+
+def wanted_colour(game: Record) -> str:
+    return COLOUR_NAMES[game.card[SECOND_COLOUR if game.step == SECOND_PICK else FIRST_COLOUR]]
