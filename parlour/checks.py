@@ -2,13 +2,23 @@
 
 import difflib
 import reprlib
+import sys
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
-shown = reprlib.repr  # Keeps a huge value from flooding an error message.
+
+class _Brief(reprlib.Repr):
+    """Keeps a huge value from flooding an error message."""
+
+    def repr_int(self, x: int, level: int) -> str:
+        # Python refuses to print the largest integers at all.
+        return repr(x) if abs(x) < 10**40 else "a number of over 40 digits"
+
+
+shown = _Brief().repr
 
 
 def is_integer(value: object) -> TypeGuard[int]:
@@ -18,15 +28,22 @@ def is_integer(value: object) -> TypeGuard[int]:
 def is_sequence(value: object) -> TypeGuard[Sequence[Any]]:
     if isinstance(value, np.ndarray):
         return value.ndim > 0
-    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+    if isinstance(value, range):
+        return not value[sys.maxsize :]  # Or `len` would raise.
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes | bytearray)
 
 
-def integer(name: str, value: object, low: int, high: int | None = None) -> int:
+def integer(name: str, value: object, low: int, high: int | None = None, *, also: str = "") -> int:
+    """`also` ends the error's list of what is allowed."""
     if is_integer(value) and low <= value and (high is None or value <= high):
         return int(value)
     allowed = f"of {low} or more" if high is None else f"from {low} to {high}"
     error = ValueError if is_integer(value) else TypeError
-    raise error(f"{name} must be an integer {allowed}, not {shown(value)}")
+    raise error(f"{name} must be an integer {allowed}{also}, not {shown(value)}")
+
+
+def integer_or_none(name: str, value: object, low: int, high: int | None = None) -> int | None:
+    return None if value is None else integer(name, value, low, high, also=", or None")
 
 
 def flag(name: str, value: object) -> bool:
@@ -45,7 +62,7 @@ def choice(name: str, value: object, allowed: Collection[str]) -> str:
 def known_names(what: str, names: Iterable[object], allowed: Collection[str]) -> None:
     for name in names:
         if name not in allowed:
-            close = difflib.get_close_matches(str(name), allowed, n=1)
+            close = difflib.get_close_matches(shown(name).strip("'"), allowed, n=1)
             hint = f" (did you mean {close[0]!r}?)" if close else ""
             options = ", ".join(allowed) or "none"
             raise TypeError(f"unknown {what} {shown(name)}{hint}; allowed: {options}")
@@ -68,13 +85,21 @@ def permutation(name: str, value: object, size: int, first: int = 0) -> NDArray[
 
 def integers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> NDArray[np.int64]:
     """Turn a list, array or CPU tensor into the one array type that compiled code takes."""
+    items: Any = value
+    has_flag = False
+    if not isinstance(value, np.ndarray) and is_sequence(value):
+        if shape is not None and shape[:1] != (len(value),):  # Before a long one is copied.
+            raise ValueError(f"{name} must have shape {shape}, not {(len(value),)}")
+        if not isinstance(value, range) and set(map(type, value)) != {int}:
+            # NumPy would read [True, 2] as integers, and [np.uint64(1), 2] as floats.
+            items = [item.item() if getattr(item, "shape", None) == () else item for item in value]
+            has_flag = bool in set(map(type, items))
     try:
-        array = np.asarray(value)
+        array = np.asarray(items)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f"{name} must be integers, not {shown(value)}: {error}") from error
-    # NumPy would read [True, 2] as integers.
-    mixed = isinstance(value, list | tuple) and any(isinstance(v, bool | np.bool_) for v in value)
-    if array.dtype.kind not in "iu" or mixed:
+    kind = array.dtype.kind
+    if has_flag or not (kind == "i" or (kind == "u" and int(array.max(initial=0)) < 1 << 63)):
         raise ValueError(f"{name} must be integers of up to 64 bits, not {shown(value)}")
     if shape is not None and array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, not {array.shape}")

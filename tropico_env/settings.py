@@ -38,18 +38,17 @@ class Settings(game.Settings):
         self._keep(players=players, covers=covers, colours=colours)
         self._keep(
             deck=deck.checked(self.deck, covers, colours),
+            cards_to_win=checks.integer_or_none("cards_to_win", self.cards_to_win, 1),
             max_rounds=checks.integer("max_rounds", self.max_rounds, 1, 30_000),
             notebook=self._checked_notebook(),
             picks=checks.choice("picks", self.picks, ["player", "random"]),
             show_guesses=checks.flag("show_guesses", self.show_guesses),
             reward=checks.choice(f"reward (with players={players})", reward, rewards),
         )
-        if self.cards_to_win is not None:
-            self._keep(cards_to_win=checks.integer("cards_to_win", self.cards_to_win, 1))
 
     def _checked_notebook(self) -> object:
         def one(size: object) -> int | None:
-            return None if size is None else checks.integer("notebook", size, 0, self.covers)
+            return checks.integer_or_none("notebook", size, 0, self.covers)
 
         if not checks.is_sequence(self.notebook):
             return one(self.notebook)
