@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from olympics_env.settings import MAX_CARDS, MAX_SLOTS
+from olympics_env.settings import MAX_CARDS
 from olympics_env.state import DRAWN, OFFERED, OPENING, TRADED
 from parlour.engine import bits
 from parlour.engine.compiler import allocating_kernel, kernel
@@ -67,7 +67,7 @@ def lay_face_up(game: Record, seat: int, slot: int, card: int) -> None:
     game.rows[seat, slot] = card
     game.face_down[seat] -= 1
     low, high = game.low[seat], game.high[seat]
-    for other in range(MAX_SLOTS):
+    for other in range(game.slots):
         low[other] = max(low[other], card if other >= slot else 0)
         high[other] = min(high[other], card if other <= slot else MAX_CARDS + 1)
 
@@ -99,10 +99,8 @@ def is_face_up(game: Record, seat: int, slot: int) -> bool:
 
 @kernel
 def fitting_slots(game: Record, seat: int, card: int) -> int:
-    slots = 0
-    for slot in range(MAX_SLOTS):  # A fixed length and no branches, so that this is vectorised.
-        slots |= ((game.low[seat, slot] < card) & (card < game.high[seat, slot])) << slot
-    return slots
+    """The slots with `low < card < high`."""
+    return bits.under(game.low[seat], card) & ~bits.under(game.high[seat], card + 1)
 
 
 @kernel

@@ -4,7 +4,7 @@ import numpy as np
 
 from parlour.engine import bits
 from parlour.engine.compiler import kernel
-from parlour.engine.layout import Field, Layout
+from parlour.engine.layout import Field, Layout, share
 from parlour.engine.record import NOBODY, Array, Record, seat_after, seen_from
 from tropico_env.deck import ANIMAL, KINDS, LIFT, SWAP_PLACES
 from tropico_env.settings import NO_NOTEBOOK, Settings
@@ -53,9 +53,10 @@ def layout(settings: Settings) -> Layout:
 def observe(game: Record, seat: int, out: Array, at: Record) -> None:
     step = WAIT if game.over or game.seat != seat else game.step
     out[at.step + step] = 1
-    out[at.rounds_left] = (game.max_rounds - game.turned) / game.max_rounds
+    out[at.rounds_left] = share(game.max_rounds - game.turned, game.max_rounds)
+    first, width = at.places + at.colour, at.places_width  # Read once, and not after each write.
     for place in range(game.covers):
-        out[at.places + place * at.places_width + at.colour + game.colour[place]] = 1
+        out[first + place * width + game.colour[place]] = 1
     if game.step == SECOND_PICK and not game.over:
         out[at.places + game.picked * at.places_width + at.picked] = 1
     if game.card_up:
@@ -63,7 +64,7 @@ def observe(game: Record, seat: int, out: Array, at: Record) -> None:
     if game.players > 1:
         out[at.turner + seen_from(game, seat, game.turner)] = 1
         for i in range(game.players):
-            out[at.scores + i] = game.scores[seat_after(game, seat, i)] / game.top_score
+            out[at.scores + i] = share(game.scores[seat_after(game, seat, i)], game.top_score)
     if step == WATCH:
         observe_event(game, seat, out, at)
     elif game.memory[seat] != NO_NOTEBOOK:
@@ -94,15 +95,16 @@ def observe_event(game: Record, seat: int, out: Array, at: Record) -> None:
 
 @kernel
 def observe_notebook(game: Record, seat: int, out: Array, at: Record) -> None:
+    unturned, most = out[at.unturned :], game.most_copies
     for animal in range(game.covers):
-        out[at.unturned + animal] = np.float32(game.unturned[animal]) / game.most_copies
+        unturned[animal] = share(game.unturned[animal], most)
     places = game.notebooks[seat]
     while places:
         place, places = bits.lowest(places), bits.without_lowest(places)
         observe_counter(game, place, out, at)
         here, age = at.places + place * at.places_width, game.events - game.shown_at[place]
-        out[here + at.age] = age / (age + game.covers)
-        out[here + at.to_come] = out[at.unturned + game.animal[place]]
+        out[here + at.age] = share(age, age + game.covers)
+        out[here + at.to_come] = unturned[game.animal[place]]
 
 
 @kernel

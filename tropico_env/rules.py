@@ -171,7 +171,7 @@ def picker(game: Record) -> int:
 @kernel
 def places_of_colour(game: Record, colour: int) -> int:
     places = 0
-    for place in range(len(game.colour)):  # A fixed length, so that this is vectorised.
+    for place in range(len(game.colour)):  # A fixed length, so that this is unrolled.
         places |= (game.colour[place] == colour) << place
     return places & bits.first_n(game.covers)
 

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
+from parlour.engine.compiler import kernel
+
 ABSENT = -1
 
 
@@ -69,6 +71,12 @@ def offsets(layout: Layout) -> Any:
         if field.parts:
             at |= _starts(field.parts) | {f"{field.name}_width": field.width}
     return np.array([tuple(at.values())], [(name, np.int32) for name in at])
+
+
+@kernel
+def share(part: int, whole: int) -> Any:
+    """For compiled writers: `part / whole` in single precision, which divides faster."""
+    return np.float32(part) / np.float32(whole)
 
 
 def _starts(fields: tuple[Field, ...]) -> dict[str, int]:
