@@ -11,7 +11,7 @@ import numpy as np
 
 from olympics_env import rules
 from olympics_env.game import GAME
-from olympics_env.settings import Settings
+from olympics_env.settings import MAX_CARDS, Settings
 from olympics_env.solver import check_size
 from olympics_env.state import OFFERED, TRADED
 from parlour.engine import bits, roster
@@ -22,7 +22,7 @@ from parlour.engine.record import Array, Record
 from parlour.engine.wave import Wave
 from parlour.errors import PlayerError
 
-MOST_CARDS = {2: 9, 3: 10, 4: 10}  # By slots.
+MOST_CARDS = {2: 10, 3: 10, 4: 10}  # By slots.
 _AT_ONCE = 1 << 14  # About how many positions are played side by side.
 _ASKED_TWICE = 32  # Of each batch of positions, to catch a player that is not deterministic.
 _RESPONDER, _PLAYER = range(2)  # Their seats. Either may open, since a view is the same from both.
@@ -37,8 +37,7 @@ def exploitability(
     """The mean return of a best response to a deterministic `player`, averaged over both seats.
 
     It is 0 for an optimal player, and at most 1. `view` is what the player sees, unless it is a
-    `parlour.Player` with its own; the response always has the history. The limit is 9 cards with
-    2 slots, and 10 with 3 or 4.
+    `parlour.Player` with its own; the response always has the history. The limit is 10 cards.
     """
     settings = Settings(cards=cards, slots=slots, advanced=advanced, view=view)
     check_size("exploitability", settings, MOST_CARDS)
@@ -61,12 +60,12 @@ class _Response:
             )
         self.settings, self.player = settings, roster.seated(player, GAME, settings)
         self.engine = Engine(GAME, settings, _AT_ONCE)
-        self.engine.sittings["luck"] = self.engine.everyone
+        self.engine.sittings["luck"] = self.engine.everyone  # A bot asked twice has new luck.
         self.known = {-1: -1.0, 0: 0.0, 1: 1.0, _NO_TRADE: np.nan}  # Values, by outcome.
 
     def values(self, games: Array) -> Array:
         """The responder's mean return from each of these games."""
-        steps = []
+        steps = []  # Forward until every line has come to a trade or an end, then back.
         while len(games):
             count = len(games)
             games, origins, chances, moves = compiled(_turn_up)(games)
@@ -77,7 +76,8 @@ class _Response:
             games, first_moves, outcomes = compiled(_play)(games, moves)
             steps.append((count, origins, chances, first_moves, outcomes))
 
-        by_move, values = self._look_up(np.concatenate([step[-1] for step in steps])), np.empty(0)
+        by_move = self._look_up(np.concatenate([step[-1] for step in steps]))
+        values: Array = np.empty(0)
         for count, origins, chances, first_moves, outcomes in reversed(steps):
             by_move, these = np.split(by_move, [len(by_move) - len(outcomes)])
             these[outcomes == _NO_TRADE] = values
@@ -85,6 +85,7 @@ class _Response:
         return values
 
     def _look_up(self, outcomes: Array) -> Array:
+        """The value of each outcome, after playing out the positions that are new."""
         distinct, numbers = np.unique(outcomes, return_inverse=True)
         keys = distinct.tolist()
         new = np.array([key for key in keys if key not in self.known], np.int64)
@@ -115,13 +116,13 @@ class _Response:
 
 @allocating_kernel
 def _turn_up(games: Array) -> tuple[Array, Array, Array, Array]:
-    """What these games may become, short of a draw: each with its origin, chance and legal moves."""
+    """What these games may become, if not drawn: each with its origin, chance and legal moves."""
     most = 0
     for game in games:
         most += _count_unseen(game) if game.hand == _UNSEEN else 1
     after, chances = np.empty(most, games.dtype), np.empty(most)
     origins, legal = np.empty(most, np.int64), np.empty(most, np.int64)
-    unseen, n = np.zeros(16, np.bool_), 0
+    unseen, n = np.zeros(MAX_CARDS + 1, np.bool_), 0
     for i, game in enumerate(games):
         hands = bits.only(game.hand) if game.hand != _UNSEEN else _unseen_cards(game, unseen)
         chance = 1 / bits.count(hands)
@@ -151,6 +152,7 @@ def _unseen_cards(game: Record, unseen: Array) -> int:
 
 @kernel
 def _a_card_may_fit(game: Record, unseen: Array) -> bool:
+    """Any of the `unseen` cards may be in the stack, while part of that is unseen."""
     for card in range(1, game.cards + 1 if game.unseen else 0):
         if unseen[card] and rules.fitting_slots(game, 0, card) | rules.fitting_slots(game, 1, card):
             return True
@@ -177,6 +179,7 @@ def _play(games: Array, moves: Array) -> tuple[Array, Array, Array]:
 
 @kernel
 def _outcome(game: Record, action: int, room: Array) -> int:
+    """Play `action` on a copy in `room`, and after a pass any passes that are forced."""
     after = room[0]
     if action < game.slots:
         # The rules call a draw if no loose card fits, so take out one that does, if any does.

@@ -31,6 +31,8 @@ _SLOT, _IF_OFFERED, _IF_DRAWN = 7, 8, 16  # The bits of a choice: the best slot,
 
 @dataclass(frozen=True)
 class Solution:
+    """What `solve` returns."""
+
     value: float  # Seat 0's mean return when both seats play their best.
     policy: Player  # Gets at least its seat's value, in either seat, against anyone.
 
@@ -67,7 +69,8 @@ def _all_tables(settings: Settings) -> tuple[list[Array], list[Array]]:
     Pair `p` makes tables `2 * p` and `2 * p + 1`, one for each mover. The children are numbers of
     tables, by table, rank in hand and slot; in a child, the seat that traded still comes first.
     """
-    pairs, children = [np.zeros(1, np.int64)], []
+    pairs: list[Array] = [np.zeros(1, np.int64)]
+    children: list[Array] = []
     while len(pairs[-1]):
         digits = pairs[-1][:, None] >> 4 * np.arange(2 * settings.slots) & 15
         rows = digits.astype(np.int8).reshape(-1, 2, settings.slots)
@@ -188,17 +191,30 @@ def _numbers(lines: Array, ranks: int) -> Array:
 
 @dataclass(repr=False, eq=False)
 class _Policy:
+    """Finds each observation's table and line, and plays the choice stored for them."""
+
     settings: Settings
     pairs: list[Array]
     choices: list[dict[int, Array]]
 
     def _check_settings(self, settings: object) -> None:
         if settings != self.settings:
-            raise PlayerError(f"this policy was solved for {self.settings}, not {settings}")
+            raise self._misfit(f"not {settings}")
+
+    def _misfit(self, clue: str) -> PlayerError:
+        return PlayerError(f"the optimal policy was solved for {self.settings}, {clue}")
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         cards, slots, loose = self.settings.cards, self.settings.slots, self.settings.loose
-        seen = layout(self.settings).split(np.asarray(observations))
+        observations, masks = np.asarray(observations), np.asarray(masks)
+        fields, shapes = layout(self.settings), (observations.shape, masks.shape)
+        if shapes != ((len(masks), fields.size), (len(masks), self.settings.actions)):
+            raise self._misfit(f"which has no batch of observations and masks of shapes {shapes}")
+        seen = fields.split(observations)
+        phases = seen["phase"].argmax(1)
+        if not self.settings.advanced and (phases == TRADED).any():
+            raise self._misfit("but this game has the advanced rule")
+
         rows = np.rint(seen["low"] * seen["face_up"] * (cards + 1)).astype(np.int64)
         hand = np.rint(seen["hand"] * (cards + 1)).astype(np.int64)
         depths = np.rint(seen["depth"] * loose).astype(np.int64)
@@ -210,7 +226,6 @@ class _Policy:
         stacks = np.zeros((len(rows), loose), np.int64)  # By depth, which is never 0.
         np.put_along_axis(stacks, depths, ranks[:, 1:] - 1, 1)
 
-        masks, phases = np.asarray(masks), seen["phase"].argmax(1)
         trades, lengths = (rows > 0).sum((1, 2)), 1 + (depths > 0).sum(1)
         may_trade = masks[:, :slots].any(1)
         choices = np.zeros(len(rows), np.int64)
@@ -221,4 +236,4 @@ class _Policy:
                 choices[these] = self.choices[k][n][table, _numbers(lines, cards - k)]
         when = np.select([phases == OFFERED, phases == DRAWN], [_IF_OFFERED, _IF_DRAWN], 0)
         trading = may_trade & (choices & when == when)
-        return np.where(trading, choices & _SLOT, slots + ((phases == TRADED) & masks[:, -1]))
+        return np.where(trading, choices & _SLOT, slots + (masks[:, -1] != 0))
