@@ -5,8 +5,10 @@ import functools as _functools
 import parlour as _parlour
 from parlour.registry import register as _register
 from tropico_env.game import GAME as _GAME
+from tropico_env.memory import memory_report
+from tropico_env.report import MemoryReport
 
-__all__ = ["env", "parallel_env"]
+__all__ = ["MemoryReport", "env", "memory_report", "parallel_env"]
 
 _RECALL = {"players": 1, "picks": "random", "cards_to_win": None, "max_rounds": 54}
 _SHUFFLE = {**_RECALL, "colours": 1, "deck": {"swap_places": 6}}
