@@ -9,6 +9,7 @@ import os
 import pkgutil
 import re
 import sys
+import zipfile
 from collections.abc import Iterable
 from typing import Any
 
@@ -20,6 +21,7 @@ PLAYER_HELP = (
     "a bot's name, a saved SB3 model (loading one runs code from it) or module:function, then any "
     "options after commas: recent,notebook=4  search,budget=100  model.zip,sample,name=mine"
 )
+NOT_A_MODEL = "it is not a file that an SB3 model's save() wrote"
 
 
 def add_game_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +53,8 @@ def player(text: str) -> Player:
         items.append(found[2] if "=" in found[2] else f"{found[2]}=true")
     options = _pairs("option", items)
     name = options.pop("name", text)
+    if clash := options.keys() & {"self", "player"}:  # The rest are checked against the game.
+        raise TypeError(f"unknown option of player {name}: {clash.pop()!r}")
     return Player(_load(source), name=name, **{k: _value(v) for k, v in options.items()})
 
 
@@ -107,6 +111,8 @@ def _imported(source: str) -> Any:
 
 def _saved_model(path: str) -> Any:
     """The policy in an SB3 file. It is all that plays, and is saved alike by every algorithm."""
+    if not zipfile.is_zipfile(path):
+        raise ValueError(NOT_A_MODEL)
     extras.need("stable_baselines3", "train")
     from stable_baselines3.common.save_util import load_from_zip_file
 
@@ -114,7 +120,7 @@ def _saved_model(path: str) -> Any:
     unused = dict.fromkeys(["learning_rate", "lr_schedule", "clip_range", "clip_range_vf"])
     data, weights, _ = load_from_zip_file(path, custom_objects=unused, device="cpu")
     if not data or "policy" not in weights:
-        raise ValueError("it is not a file that an SB3 model's save() wrote")
+        raise ValueError(NOT_A_MODEL)
     kind, keywords = data["policy_class"], dict(data["policy_kwargs"])
     if "lr_schedule" in inspect.signature(kind).parameters or hasattr(kind, "get_distribution"):
         keywords["lr_schedule"] = lambda _: 0.0

@@ -55,8 +55,9 @@ def match(
         raise TypeError(f"players must be a list, one for each seat, not {checks.shown(players)}")
     if not (progress is None or callable(progress)):
         raise TypeError(f"progress must be a function, not {checks.shown(progress)}")
-    keywords = {"players": len(players)} | registry.every_seat(id, settings)
-    game, checked = registry.configure(keywords.pop("game"), keywords, OPTIONS)
+    keywords = registry.every_seat(id, {})
+    keywords.setdefault("players", len(players))
+    game, checked = registry.configure(keywords.pop("game"), keywords | settings, OPTIONS)
     if checked.players != len(players):
         raise ValueError(f"{id} has players={checked.players}, but {len(players)} were given")
     with recording(record, overwrite) as writer:

@@ -140,6 +140,8 @@ def _fields(text: str) -> dict[str, Any]:
         cut = text.startswith("{") and text.count("{") > text.count("}")
         cause = "the record is cut off" if cut else "this is not a game record in JSON"
         raise ValueError(f"{cause} ({error.msg}: column {error.colno})") from None
+    except RecursionError:
+        raise ValueError("this is not a game record: its brackets nest too deeply") from None
     if not isinstance(fields, dict) or "format" not in fields:
         raise ValueError(f"this is not a game record: {checks.shown(fields)} has no 'format'")
     if (version := checks.integer("format", fields["format"], 1)) > FORMAT:

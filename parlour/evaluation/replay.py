@@ -58,4 +58,5 @@ def _loop(spec: Game, record: np.dtype[Any]) -> Callable[..., tuple[int, bool]]:
                 played += 1
         return played, illegal
 
-    return compiled(play_through, record)
+    entry: Callable[..., tuple[int, bool]] = compiled(play_through, record)
+    return entry

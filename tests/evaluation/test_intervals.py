@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from parlour import Estimate
+from parlour.evaluation.intervals import Tally, estimate
+
+
+@pytest.mark.parametrize("deals", [2, 10, 100, 1000])
+def test_wins_and_losses_are_covered_at_every_rate(deals):
+    """Exactly, by adding up the chances of the outcomes whose interval holds the rate."""
+    wins = np.arange(deals + 1)
+    intervals = [estimate(np.arange(deals) < count) for count in wins]
+    low, high = np.array([(found.low, found.high) for found in intervals]).T
+    edge = np.geomspace(1e-5, 0.5, 150)
+    rates = np.concatenate([edge, 1 - edge])[:, None]
+    coverage = (stats.binom.pmf(wins, deals, rates) * (low <= rates) * (rates <= high)).sum(1)
+    assert coverage.min() >= 0.95
+
+
+@pytest.mark.parametrize("deals", [10, 30, 300])
+def test_skewed_returns_with_no_known_extremes_are_covered(deals):
+    runs = np.random.default_rng(0).binomial(54, 1 / 9, (2000, deals)) * 9 / 8 - 54 / 8
+    intervals = [estimate(returns, -1, 1) for returns in runs]
+    assert np.mean([found.low <= 0 <= found.high for found in intervals]) > 0.94
+
+
+def test_a_long_run_is_no_wider_than_the_normal_interval():
+    samples = np.random.default_rng(0).choice([0, 0.5, 1], 100_000, p=[0.1, 0.7, 0.2])
+    found = estimate(samples)
+    assert found.mean == pytest.approx(samples.mean())
+    assert found.high - found.low == pytest.approx(2 * 1.96 * stats.sem(samples), rel=0.01)
+
+
+def test_a_run_with_one_outcome_is_not_certain():
+    none, every = estimate(np.zeros(100)), estimate(np.ones(100))
+    assert (none.low, none.mean, every.mean, every.high) == (0, 0, 1, 1)
+    assert 0.03 < none.high < 0.05
+    assert every.low == pytest.approx(1 - none.high)
+
+
+def test_returns_past_the_stated_extremes_are_not_clipped():
+    found = estimate(np.array([9.0, 10.0]), -1, 1)
+    assert found.low < 9 < 10 < found.high
+
+
+def test_samples_may_come_in_parts():
+    samples, tally = np.random.default_rng(0).normal(3, 5, 100), Tally(-1, 1)
+    for part in np.split(samples, [1, 40]):
+        tally.add(part)
+    assert vars(tally.estimate()) == pytest.approx(vars(estimate(samples, -1, 1)))
+
+
+def test_an_estimate_takes_a_format():
+    assert f"{Estimate(0.5, 0.25, 0.75):.0%}" == "50% (25% to 75%)"
