@@ -1,10 +1,14 @@
 """What the tests of both games' rules share: above all, playing a plain model beside the engine."""
 
+import ast
+import dataclasses
 import itertools
 import random
+import re
 import warnings
 from pathlib import Path
 
+import gymnasium
 import hypothesis
 import numpy as np
 import pytest
@@ -12,6 +16,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import parlour
+
+HEADINGS = [
+    "Rules", "Decided points", "Settings", "Actions", "Observations", "Rewards", "Start", "End",
+    "Yardstick bots", "Versions",
+]  # fmt: skip
 
 # How the seats play, step by step and then over again. "last" is PASS or DISCARD, where legal.
 habits = st.lists(st.sampled_from(["any", "bot", "last"]), min_size=1, max_size=6)
@@ -51,15 +60,60 @@ def every_view(games):
     )
 
 
-def page(name):
-    return (Path(__file__).parents[1] / "docs" / name).read_text(encoding="utf-8")
+def assert_about(rate, percent, digits=0):
+    """A rate agrees with a separate implementation's rounded figure, within 4 standard errors."""
+    assert abs(100 * rate.mean - percent) < 0.5 / 10**digits + 100 * (rate.high - rate.low)
+
+
+def assert_fields(games, observation, expected, besides):
+    """The fields have these values, and all others are zeros, `besides` the one that has parts."""
+    fields = games.layout.split(observation)
+    for name in fields.keys() - {besides} | expected.keys():
+        np.testing.assert_allclose(fields[name], expected.get(name, 0), 1e-6, err_msg=name)
+
+
+def assert_documented(game, layout):
+    """A game's page has the common headings, this layout, and every setting, default and id."""
+    page = (Path(__file__).parents[1] / "docs" / f"{game}.md").read_text(encoding="utf-8")
+    parts = re.split(r"^## (.*)$", page, flags=re.MULTILINE)
+    sections = dict(zip(parts[1::2], parts[2::2], strict=True))
+    assert list(sections) == HEADINGS
+    assert f"\n\n{layout.table()}\n\n" in sections["Observations"]
+    rows = re.findall(r"^\| `(\w+)` \| `(.*?)`", sections["Settings"], re.MULTILINE)
+    defaults = dataclasses.asdict(parlour.batch(game, 1).settings) | {"on_illegal": "forfeit"}
+    assert {name: ast.literal_eval(default) for name, default in rows} == defaults
+    ids = {id for id in gymnasium.registry if id.lower().startswith(game)}
+    assert set(re.findall(r"^\| `(\w+-v\d+)`", sections["Versions"], re.MULTILINE)) == ids
+
+
+class Twins:
+    """Two deals with the same luck, played with the same actions."""
+
+    def __init__(self, id, deals, bots, **settings):
+        options = {"seed": 0, "autoreset": False, "on_illegal": "raise"}
+        self.games, self.bots = [parlour.batch(id, 1, **options, **settings) for _ in deals], bots
+        self.turns = [g.reset(options={"deal": d}) for g, d in zip(self.games, deals, strict=True)]
+
+    def step(self, action):
+        self.turns = [games.step([action]) for games in self.games]
+
+    def assert_alike(self):
+        given = [
+            [every_view(games), turn.seat, turn.mask, turn.rewards, turn.done]
+            + [games.bot_actions(bot) for bot in self.bots]
+            for games, turn in zip(self.games, self.turns, strict=True)
+        ]
+        assert all(map(np.array_equal, *given))
+
+    def differ_in_truth(self):
+        return not np.array_equal(*(games.hidden_state() for games in self.games))
 
 
 class Lockstep:
     """One compiled game and its model, which must agree after every step."""
 
     def __init__(self, id, deal, settings, on_illegal="raise", **options):
-        self.on_illegal = on_illegal
+        self.on_illegal, self.actions = on_illegal, []
         options |= {"seed": 0, "autoreset": False, "on_illegal": on_illegal}
         self.games = parlour.batch(id, 1, **options, **settings)
         self.turn = self.games.reset(options={"deal": deal})
@@ -91,6 +145,7 @@ class Lockstep:
         return model
 
     def step(self, *actions):
+        self.actions += actions
         for action in actions:
             self.turn = self.games.step([action])
             self.compare(self.model.step(action))
