@@ -4,11 +4,12 @@ import functools as _functools
 
 import parlour as _parlour
 from olympics_env.best_response import exploitability
+from olympics_env.champion import load_agent
 from olympics_env.game import GAME as _GAME
 from olympics_env.solver import Solution, solve
 from parlour.registry import register as _register
 
-__all__ = ["Solution", "env", "exploitability", "parallel_env", "solve"]
+__all__ = ["Solution", "env", "exploitability", "load_agent", "parallel_env", "solve"]
 
 _register(_GAME, "Olympics-v0", opponent="proportional")
 _register(_GAME, "OlympicsAdvanced-v0", opponent="proportional", advanced=True)
