@@ -1,0 +1,113 @@
+"""What a user pays besides a step at 4,096 games: threads, start-up, training, memory and size."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+import parlour
+from benchmarks.speed import racers
+from benchmarks.speed.race import in_turns, spread
+
+MILLION = 1_000_000
+FIRST_STEP = """
+import sys, time
+start = time.perf_counter()
+import gymnasium
+env = gymnasium.make_vec(sys.argv[1], num_envs=4096)
+env.step(env.reset(seed=0)[1]["action_mask"].argmax(1))
+print(time.perf_counter() - start)
+"""
+
+
+def two_threads(id: str, games: int = 65_536, steps: int = 200) -> dict[str, float]:
+    """How many times as fast `step` is on two threads. The actions are chosen apart."""
+    envs = [gymnasium.make_vec(id, num_envs=games, threads=threads) for threads in (1, 2)]
+    results: list[Any] = [env.reset(seed=0) for env in envs]
+    seconds = np.zeros((steps, 2))
+    for step in range(steps):
+        actions = racers.choose(results[0][-1]["action_mask"], step)
+        for n, env in enumerate(envs):
+            start = time.perf_counter()
+            results[n] = env.step(actions)
+            seconds[step, n] = time.perf_counter() - start
+    if not np.array_equal(results[0][0], results[1][0]):
+        raise RuntimeError(f"{id} plays other games on two threads")
+    return spread(seconds[:, 0] / seconds[:, 1])
+
+
+def first_step(id: str) -> dict[str, float]:
+    """Seconds from import to the first step in a new process, with an empty cache and a full."""
+    with tempfile.TemporaryDirectory() as cache:
+        command, settings = [sys.executable, "-c", FIRST_STEP, id], {"NUMBA_CACHE_DIR": cache}
+        cold, *warm = (
+            float(subprocess.check_output(command, env=os.environ | settings)) for _ in range(4)
+        )
+    return {"cold": round(cold, 1), "warm": round(float(np.median(warm)), 2)}
+
+
+def share_of_training(id: str, games: int = 1024) -> float:
+    """The share of training time inside the `VecEnv`, with MaskablePPO's default network, epochs
+    and optimiser, on minibatches of 1,024. Smaller ones would slow the learner, and flatter us."""
+    import torch
+    from sb3_contrib import MaskablePPO
+
+    torch.set_num_threads(1)
+    env, inside = parlour.sb3_vec_env(id, games), []
+
+    def timed(method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            start = time.perf_counter()
+            result = method(*arguments, **keywords)
+            inside.append(time.perf_counter() - start)
+            return result
+
+        return call
+
+    model = MaskablePPO("MlpPolicy", env, n_steps=16, batch_size=1024, seed=0, device="cpu")
+    model.learn(1)
+    for name in "step", "env_method":
+        setattr(env, name, timed(getattr(env, name)))
+    start = time.perf_counter()
+    model.learn(10 * 16 * games, reset_num_timesteps=False)
+    return round(sum(inside) / (time.perf_counter() - start), 4)
+
+
+def state_bytes(id: str) -> int:
+    """The memory that each of a million games holds between steps."""
+    tracemalloc.start()
+    games = parlour.batch(id, MILLION, seed=0)
+    games.reset()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return round(held / len(games))
+
+
+def by_games(id: str) -> dict[int, float]:
+    """Nanoseconds a step through `gym.make_vec`, by the number of games."""
+    sizes = 1, 16, 256, 4096, 65_536, MILLION
+    return {size: _nanoseconds(racers.vector(id, size), 30) for size in sizes}
+
+
+def by_setting() -> dict[str, dict[int, float]]:
+    """Nanoseconds a step through `gym.make_vec`, as rows and rings grow."""
+    olympics, tropico, _ = racers.IDS.values()
+    return {
+        "slots": {
+            n: _nanoseconds(racers.vector(olympics, slots=n, cards=5 * n - 1))
+            for n in (2, 4, 8, 12, 16)
+        },
+        "covers": {n: _nanoseconds(racers.vector(tropico, covers=n)) for n in (6, 9, 16, 24, 32)},
+    }
+
+
+def _nanoseconds(racer: racers.Racer, warm_up: int = 100) -> float:
+    (speeds,) = in_turns({"": racers.warmed(racer, warm_up).speed}, 7).values()
+    return round(1e9 / float(np.median(speeds)))

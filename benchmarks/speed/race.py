@@ -1,0 +1,66 @@
+"""Times racers in turns, so that a machine's slow moments fall on all alike."""
+
+import os
+import random
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from benchmarks.speed import racers
+
+SECONDS = 0.1  # Of each racer's turn.
+MARGIN = 0.75  # The gate fails below this share of the baseline's speed, or of a target.
+BASELINE = "baseline"
+
+Timer = Callable[[float], float]  # Seconds -> steps a second.
+
+
+def pin() -> bool:
+    """Keep this process, and those that it starts, to one core, where the system allows."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    return hasattr(os, "sched_setaffinity")
+
+
+def in_turns(timers: Mapping[str, Timer], rounds: int) -> dict[str, list[float]]:
+    speeds: dict[str, list[float]] = {name: [] for name in timers}
+    for number in range(rounds):
+        for name in random.Random(number).sample(list(timers), len(timers)):
+            speeds[name].append(timers[name](SECONDS))
+    return speeds
+
+
+def spread(values: Any) -> dict[str, float]:
+    """The median, and the quartiles as `low` and `high`."""
+    quartiles = (float(f"{value:.4g}") for value in np.percentile(values, [50, 25, 75]))
+    return dict(zip(["median", "low", "high"], quartiles, strict=True))
+
+
+def rows(speeds: Mapping[str, Sequence[float]], sizes: Mapping[str, int]) -> dict[str, Any]:
+    """Each racer's speed, and its ratios to its rivals in the same rounds."""
+    table: dict[str, Any] = {}
+    for name, size in sizes.items():
+        row = table[name] = {"observation_bytes": size, "steps_per_second": spread(speeds[name])}
+        if target := racers.TARGETS.get(name.split()[-1]):
+            peer, row["target"] = target
+            rivals = {peer: peer, BASELINE: f"{name} {BASELINE}"}
+            if peer == racers.LEDUC:
+                rivals[racers.TIC_TAC_TOE] = racers.TIC_TAC_TOE
+            row["peer"] = peer
+            row["times"] = {
+                rival: spread(np.divide(speeds[name], speeds[key]))
+                for rival, key in rivals.items()
+                if key in speeds
+            }
+    return table
+
+
+def regressions(table: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{name} runs at {ratio:.2f} times {rival}, under {MARGIN * wanted:.2f}"
+        for name, row in table.items()
+        if "times" in row
+        for rival, wanted in [(row["peer"], row["target"]), (BASELINE, 1)]
+        if rival in row["times"] and (ratio := row["times"][rival]["median"]) < MARGIN * wanted
+    ]
