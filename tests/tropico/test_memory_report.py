@@ -1,0 +1,150 @@
+import dataclasses
+import io
+import json
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import parlour
+from tropico_env import memory, memory_report
+from tropico_env.trackers import Tracker
+
+RECALL, SHUFFLE, BLIND = SOLITAIRE = "TropicoRecall-v0", "TropicoShuffle-v0", "TropicoBlind-v0"
+
+
+def first_legal(observations, masks):
+    return masks.argmax(1)
+
+
+@pytest.fixture(scope="module")
+def reports():
+    return {id: memory_report(first_legal, id, 200, seed=1) for id in SOLITAIRE}
+
+
+@pytest.mark.parametrize("id", SOLITAIRE)
+def test_observations_hold_all_that_is_needed_and_a_constant_guess_is_chance(reports, id):
+    report = reports[id]
+    assert report.ceiling.overall.right == report.ceiling.overall.guesses == 200 * 54
+    accuracy = report.player.overall.accuracy
+    assert accuracy.low < report.chance == 1 / 9 < accuracy.high
+    assert report.tracks < 0.2
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"players": 3, "notebook": 2}, {"covers": 4, "colours": 2, "show_guesses": False}],
+)
+def test_the_ceiling_is_always_right_against_opponents_too(settings):
+    report = memory_report("recent", "Tropico-v0", 50, **settings)
+    assert report.ceiling.overall.accuracy.mean == 1
+    assert len(report.recent) == settings.get("covers", 9) + 1
+
+
+def test_the_swap_blind_tracker_fails_only_on_animals_that_moved(reports):
+    for id, overall in (RECALL, 0.87), (SHUFFLE, 0.38):
+        blind = reports[id].swap_blind
+        assert blind.overall.accuracy.mean == pytest.approx(overall, abs=0.02)
+        assert blind.by_moves["0"].accuracy.mean == 1
+    assert reports[BLIND].swap_blind.by_moves["1"].right == 0
+
+
+def test_bins_agree_with_the_diagnostics_of_a_plain_loop():
+    envs = gym.make_vec(RECALL, 40, diagnostics=True)
+    _, info = envs.reset(seed=5)
+    guesses, done = [], np.zeros(40, bool)
+    while not done.all():
+        actions = info["action_mask"].argmax(1)
+        facts = np.c_[info["age"], info["moves"], actions == info["right_place"]]
+        guesses += facts[(info["age"] >= 0) & ~done].tolist()
+        _, _, ended, _, info = envs.step(actions)
+        done |= ended
+    age, moves, right = np.array(guesses).T
+    own = memory_report(first_legal, RECALL, 40, seed=5, ages=[0, 3, 4], moves=[0, 2]).player
+    wanted = {"0-2": age < 3, "3": age == 3, "4+": age > 3, "0-1": moves < 2, "2+": moves > 1}
+    found = {label: (s.guesses, s.right) for label, s in (own.by_age | own.by_moves).items()}
+    assert found == {label: (some.sum(), right[some].sum()) for label, some in wanted.items()}
+
+
+def test_a_report_does_not_depend_on_how_many_games_are_played_at_once(monkeypatch):
+    whole = memory_report("card_counter", "Tropico-v0", 25, covers=4)
+    monkeypatch.setattr(memory, "GAMES_AT_ONCE", 10)
+    in_parts = memory_report("card_counter", "Tropico-v0", 25, covers=4)
+    assert (in_parts.player, in_parts.recent) == (whole.player, whole.recent)
+    assert in_parts.ceiling.overall.right == in_parts.ceiling.overall.guesses
+
+
+@pytest.mark.parametrize(("notebook", "tracks"), [(0, 0), (5, 5), (9, 8)])
+def test_recent_is_as_good_as_its_own_notebook_and_eight_covers_give_the_ninth(notebook, tracks):
+    player = parlour.Player("recent", notebook=notebook)
+    assert memory_report(player, RECALL, 30, max_rounds=20).tracks == tracks
+
+
+def test_a_thin_bin_is_marked_and_not_scored():
+    report = memory_report("recent", RECALL, 200)
+    thin = report.player.by_moves["3+"]
+    assert 0 < thin.guesses < 100 and thin.accuracy is None
+    assert "too few" in next(row for row in str(report).split("\n") if "3+" in row)[:40]
+    few_games = memory_report("recent", BLIND, 5)
+    assert few_games.player.overall.guesses == 270
+    assert few_games.player.overall.accuracy is few_games.tracks is None
+    assert "As good as" not in str(few_games)
+    few_games.draw()
+
+
+@pytest.mark.parametrize(("truth", "games"), [(0.11, 200), (0.5, 20), (0.97, 60)])
+def test_intervals_cover_when_a_games_guesses_stand_or_fall_together(truth, games):
+    luck, covered = np.random.default_rng(0), 0
+    for _ in range(1000):
+        guesses = luck.integers(5, 50, games)
+        accuracy = memory.score(guesses, guesses * (luck.random(games) < truth)).accuracy
+        covered += accuracy.low <= truth <= accuracy.high
+    assert 930 <= covered < 1000
+
+
+def test_a_report_is_data_and_draws_with_any_name(reports):
+    report = dataclasses.replace(reports[SHUFFLE], name=r"$\oops$")
+    data = json.loads(json.dumps(dataclasses.asdict(report)))
+    assert data["player"]["by_moves"]["3+"]["guesses"] > 1000
+    figure = report.draw()
+    figure.savefig(io.BytesIO())
+    drawn = [list(line.get_ydata()) for line in figure.axes[1].lines]
+    assert [score.accuracy.mean for score in report.player.by_moves.values()] in drawn
+
+
+def test_a_player_with_state_gets_the_score_that_it_earns():
+    tracker = Tracker(parlour.batch(BLIND, 1).layout, follows_swaps=True, seed=0)
+    report = memory_report(tracker, BLIND, 20, deck={"swap_places": 12}, max_rounds=108)
+    assert report.player.overall.right == 20 * 108 and report.tracks == 8
+
+
+def test_recurrent_ppo_is_scored_as_a_match_scores_it():
+    from sb3_contrib import RecurrentPPO
+
+    env = parlour.sb3_vec_env(RECALL, 1, on_illegal="random")
+    model = RecurrentPPO("MlpLstmPolicy", env, seed=0, policy_kwargs={"lstm_hidden_size": 8})
+    own = memory_report(model, RECALL, 30, seed=2, max_rounds=10).player.overall
+    earned = parlour.match(RECALL, [model], 30, seed=2, max_rounds=10).mean_return[0].mean
+    assert own.right - (own.guesses - own.right) / 8 == pytest.approx(30 * earned, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("keywords", "error", "message"),
+    [
+        ({"id": "olympics_env:Olympics-v0"}, ValueError, "one of Tropico's ids"),
+        ({"games": 10**9}, ValueError, "games must be an integer from 1 to 100000"),
+        ({"seed": -1}, ValueError, "seed must be"),
+        ({"ages": [1, 2]}, ValueError, "rise from 0"),
+        ({"ages": [0, 2, 2]}, ValueError, "rise from 0"),
+        ({"moves": range(10**9)}, ValueError, "1 to 64 integers"),
+        ({"moves": 3}, TypeError, "moves must be"),
+        ({"moves": [0, 1.5]}, TypeError, "each of moves"),
+        ({"oponent": "recent"}, TypeError, "did you mean 'opponent'"),
+        ({"player": 7}, TypeError, "a player must be"),
+        ({"player": lambda o, m: np.zeros(len(o), int)}, parlour.PlayerError, "0 .*is illegal"),
+        ({"player": lambda o, m: [9]}, parlour.PlayerError, "must have shape"),
+    ],
+)
+def test_bad_input_is_named(keywords, error, message):
+    with pytest.raises(error, match=message):
+        memory_report(**{"player": "recent", "games": 4} | keywords)
