@@ -78,7 +78,8 @@ class Canvas:
             self.disc(point, width / 2, colour)
 
     def text(
-        self, at: Point, words: object, size: float, colour: str, align: str = "m", bold: bool = False
+        self, at: Point, words: object, size: float, colour: str,
+        align: str = "m", bold: bool = False,
     ) -> None:  # fmt: skip
         """One line, whose left end, middle or right end (`align` l, m or r) is at the point."""
         mask, left, top = _lettering(str(words), size, f"{align}m", bold)

@@ -22,7 +22,6 @@ from tropico_env.view import deed
 STUDY_SECONDS = 30
 RULES = """\
 An animal's counter lies under each cover. Remember where, and win the cards.
-
 Each round a card names an animal. Some first make the turner pick covers: to
 lift one, to swap two with their counters, or to swap two and leave their
 counters, which are shown. Then each seat guesses once, from the turner on, and

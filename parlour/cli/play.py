@@ -18,9 +18,8 @@ import numpy as np
 
 from parlour import checks, registry, words
 from parlour.cli import parsing, terminal
-from parlour.engine import roster, seating
+from parlour.engine import seating
 from parlour.engine.core import Engine, Turn
-from parlour.engine.players import Player
 from parlour.engine.record import Array
 from parlour.evaluation import matches, records
 from parlour.evaluation.text import printable
@@ -47,15 +46,17 @@ def run(args: argparse.Namespace) -> int:
     with matches.recording(args.record, args.overwrite) as writer:
         table = _set_table(args, seed)
         print("Dealing. The first game compiles the rules, which takes a while.", file=sys.stderr)
-        turn = table.reset()
+        table.reset()
         try:
-            with contextlib.suppress(EOFError), terminal.pages():
-                while not turn.done[0]:
-                    turn = table.step([_your_move(table, np.flatnonzero(turn.mask[0]).tolist())])
-        finally:
-            if not turn.done[0]:
-                unrecorded = " Only a finished game is recorded." if writer else ""
-                print(f"\nThe game with --seed {seed} was not finished.{unrecorded}")
+            with terminal.pages():
+                while not table.record(0).over:
+                    table.step([_your_move(table)])
+        except BaseException as cause:
+            unrecorded = " Only a finished game is recorded." if writer else ""
+            print(f"\nThe game with --seed {seed} was not finished.{unrecorded}")
+            if isinstance(cause, EOFError):
+                return 0
+            raise
         if writer:
             writer.write(*records.logged(table))
     print("", table.story(), "", table.text(), sep="\n")
@@ -95,12 +96,12 @@ class _Table(Engine):
     def text(self) -> str:
         return self.game.text(self.settings, self.record(0), self.viewer(0))
 
-    def hinter(self) -> str | None:
-        for name in self.game.dialogue.hints:
-            with contextlib.suppress(ValueError):  # It cannot play with these settings.
-                roster.seated(Player(name), self.game, self.settings)
-                return name
-        return None
+    def hint(self, spelt: dict[int, str]) -> str:
+        for bot in self.game.dialogue.hints:
+            with contextlib.suppress(ValueError, OSError):  # Other settings, or no weights.
+                action = int(self.bot_actions(bot)[0])
+                return f"{bot} would play {spelt.get(action, action)}."
+        return "This game has no hints."
 
 
 def _set_table(args: argparse.Namespace, seed: int) -> _Table:
@@ -121,10 +122,10 @@ def _set_table(args: argparse.Namespace, seed: int) -> _Table:
     return table
 
 
-def _your_move(table: _Table, legal: list[int]) -> int:
+def _your_move(table: _Table) -> int:
     """Show the game, and ask until the answer is a legal action. EOFError means leaving."""
     dialogue, settings, game = table.game.dialogue, table.settings, table.record(0)
-    story = table.story()
+    story, legal = table.story(), np.flatnonzero(table.masks()[0]).tolist()
     page = table.heading(), story + "\n" * (2 - story.count("\n")), table.text()  # A steady height.
     seconds = dialogue.pause(settings, game)
     if seconds is not None and seconds < math.inf and terminal.has_keys():
@@ -133,6 +134,7 @@ def _your_move(table: _Table, legal: list[int]) -> int:
 
     names = dialogue.names(settings)
     spelt = {action: name for name, action in names.items()}
+    actions = names | {str(a): a for a in range(settings.actions) if a not in spelt}
     answers = [words.runs(a for a in legal if a not in spelt), *(spelt.get(a, "") for a in legal)]
     listed = ", ".join(filter(None, answers))
     commands = ["hint", "help", "quit"] if dialogue.hints else ["help", "quit"]
@@ -147,17 +149,14 @@ def _your_move(table: _Table, legal: list[int]) -> int:
     while True:
         typed = terminal.ask(prompt)
         word = _completed(typed, [*names, *commands])
-        numbers = {str(a): a for a in range(settings.actions) if a not in spelt}
-        action = (names | numbers).get(word)
+        action = actions.get(word)
         if word == "quit":
             raise EOFError
         if word == "help":
             terminal.show(dialogue.rules or "This game has no help.", page[-1])
         elif word == "hint":
-            bot = table.hinter()
-            advised = int(table.bot_actions(bot)[0]) if bot else 0
-            print(f"{bot} would play {spelt.get(advised, advised)}." if bot else "No bot can help.")
-        elif action in legal:
+            print(table.hint(spelt))
+        elif action is not None and action in legal:
             return action
         elif seconds is not None or (not typed and len(legal) == 1):
             return legal[0]

@@ -30,7 +30,8 @@ class Screen:
         frame: Any = draw(engine.settings, engine.record(index), None if self.spectator else seat)
         if self.mode != "human":
             return frame
-        self._window = self._window or Window(f"Parlour: {engine.game.name}", frame)
+        if not self._window or self._window.lost():
+            self._window = Window(f"Parlour: {engine.game.name}", frame)
         self._window.show(frame, fps)
         return None
 
@@ -60,17 +61,26 @@ class Window:
             advice = "'rgb_array' and 'ansi' need none"
             warnings.warn(f"render_mode='human' found no display; {advice}", stacklevel=2)
 
+    def lost(self) -> bool:
+        """Other code has quit pygame, as Gymnasium's own environments do when they close."""
+        try:
+            return bool(self._window and not self._window.get_surface())
+        except self._pygame.error:
+            return True
+
     def show(self, frame: Array, fps: float) -> None:
         if self._window and self._seen:
             time.sleep(max(0, self._due - time.monotonic()))
             self._due = time.monotonic() + 1 / fps
-        for event in self._pygame.event.get(self._pygame.WINDOWCLOSE):
-            if event.window is self._window:
+        pygame = self._pygame
+        # Asking for WINDOWCLOSE alone misses the real ones. Keys are left for the user's code.
+        for event in pygame.event.get(exclude=[pygame.KEYDOWN, pygame.KEYUP]):
+            if event.type == pygame.WINDOWCLOSE and event.window is self._window:
                 self.close()
-            elif event.window:
-                self._pygame.event.post(event)  # It is another environment's.
+            elif event.type == pygame.WINDOWCLOSE and event.window:
+                pygame.event.post(event)  # It is another environment's.
         if self._window:
-            self._pygame.surfarray.blit_array(self._window.get_surface(), frame.swapaxes(0, 1))
+            pygame.surfarray.blit_array(self._window.get_surface(), frame.swapaxes(0, 1))
             self._window.flip()
 
     def close(self) -> None:
