@@ -21,6 +21,7 @@ _games: dict[str, Game] = {}
 
 
 def register(game: Game, id: str, /, **keywords: Any) -> None:
+    """Make `id` stand for this game with these keywords, in every interface."""
     _games[game.name] = game
     gymnasium.register(
         id,
@@ -44,7 +45,7 @@ def lookup(id: str) -> dict[str, Any]:
     if module:
         try:
             importlib.import_module(module)
-        except ModuleNotFoundError as error:
+        except (ModuleNotFoundError, TypeError) as error:  # The latter for a leading dot.
             raise ValueError(f"cannot import the module of the id {id!r}: {error}") from error
     if name not in _ids():
         _import_installed_games()
@@ -69,6 +70,8 @@ def configure(
     address: str, keywords: Mapping[str, Any], options: Collection[str] = ()
 ) -> tuple[Game, Settings]:
     """Check the settings. `options` are the interface's own keywords, for the error's sake."""
+    if not isinstance(address, str) or ":" not in address:
+        raise TypeError(f"the id chooses the game, so leave out game={checks.shown(address)}")
     game: Game = pkgutil.resolve_name(address)
     names = [field.name for field in dataclasses.fields(game.settings)]
     checks.known_names("setting", keywords, [*names, *options])

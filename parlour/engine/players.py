@@ -21,6 +21,9 @@ class Player:
         sample: Draw an SB3 model's actions from its policy, where it would play greedily.
         name: What errors, results and records call it.
         **perception: Its own `notebook` in Tropico, or `view` in Olympics.
+
+    A player that holds an SB3 model follows it as it trains. A deep copy or a pickle of the
+    player holds the model's policy as it was then.
     """
 
     def __init__(
@@ -52,6 +55,7 @@ class Player:
 
     @property
     def name(self) -> str:
+        """The name given; or else the bot's, function's or class's, with its options."""
         player = self.player
         if self._name:
             return self._name
@@ -64,18 +68,22 @@ class Player:
     def __repr__(self) -> str:
         return f"<Player {self.name}>"
 
+    def __copy__(self) -> "Player":
+        return Player(self)
+
     def __getstate__(self) -> dict[str, Any]:
-        # A model that is training holds open files, and its policy is all that plays.
-        if is_sb3(self.player):
-            return vars(self) | {"player": sb3_policy(self.player), "_name": self.name}
-        return vars(self)
+        if not is_sb3(self.player):
+            return vars(self)
+        from parlour.engine.sb3_player import Snapshot
+
+        return vars(self) | {"player": Snapshot(sb3_policy(self.player)), "_name": self.name}
 
 
 class Pool:
     """Opponents, of which one is drawn for each deal; `info["opponent"]` is its index.
 
     An entry is a player for all the other seats, or a sequence with one per other seat. `weights`
-    are relative chances, equal by default.
+    are relative chances, equal by default. Both are kept as tuples, in attributes of those names.
     """
 
     def __init__(self, players: Sequence[Any], weights: Sequence[float] | None = None) -> None:
@@ -85,13 +93,23 @@ class Pool:
         weights = [1.0] * len(players) if weights is None else weights
         if not checks.is_sequence(weights) or len(weights) != len(players):
             raise ValueError(f"weights must be {len(players)} numbers, not {checks.shown(weights)}")
-        usable = all(isinstance(weight, Real) and float(weight) >= 0 for weight in weights)
+        usable = all(map(_is_weight, weights))
         if not usable or not 0 < sum(map(float, weights)) < math.inf:
             raise ValueError(
                 f"weights must be finite, 0 or more, and not all 0, not {checks.shown(weights)}"
             )
         self.players = tuple(map(as_players, players))
         self.weights = tuple(map(float, weights))
+
+    def __repr__(self) -> str:
+        return f"<Pool of {len(self.players)}>"
+
+
+def _is_weight(value: Any) -> bool:
+    try:
+        return isinstance(value, Real) and float(value) >= 0
+    except OverflowError:
+        return False
 
 
 def as_players(entry: Any) -> Player | tuple[Player, ...]:

@@ -1,8 +1,11 @@
 """An SB3 model as a player: masked, plain or recurrent."""
 
 import copy
+import pickle
+from dataclasses import dataclass
 from typing import Any, Self
 
+import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 import torch
 from gymnasium.spaces import Dict
@@ -34,7 +37,12 @@ class ModelPlayer:
                 f"player {player.name} was trained on {self.network.action_space}, "
                 f"but this game has {actions} actions"
             )
-        if self.sample and hasattr(self.network, "q_net"):
+        if not any(hasattr(self.network, n) for n in ("get_distribution", "q_net", "quantile_net")):
+            raise PlayerError(
+                f"player {player.name} gives neither chances nor values for its actions: "
+                "pass a function policy(observations, masks) that calls it"
+            )
+        if self.sample and not hasattr(self.network, "get_distribution"):
             raise PlayerError(f"player {player.name} cannot sample: it has values, not a policy")
 
     def __call__(self, wave: Wave) -> Array:
@@ -59,6 +67,8 @@ class ModelPlayer:
         inputs, _ = self.network.obs_to_tensor(seen)
         if hasattr(self.network, "q_net"):
             return self.network.q_net(inputs)
+        if hasattr(self.network, "quantile_net"):
+            return self.network.quantile_net(inputs).mean(1)
         if not hasattr(self.network, "lstm_actor"):
             return self.network.get_distribution(inputs).distribution.logits
         device = self.network.device
@@ -72,8 +82,25 @@ class ModelPlayer:
         self.memory[:, :, ids] = torch.stack(after)
         return policy.distribution.logits
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"network": Snapshot(self.network)}
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """A copy has its own recurrent state, and follows the same live model."""
-        twin = copy.copy(self)
-        twin.memory = copy.deepcopy(self.memory)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), memory=copy.deepcopy(self.memory))
         return twin
+
+
+@dataclass
+class Snapshot:
+    """Copies and pickles as the policy that it holds, frozen.
+
+    A model in training holds open files, and its policy holds tensors of the last update, which
+    `deepcopy` and `multiprocessing` refuse.
+    """
+
+    policy: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pickle.loads, (cloudpickle.dumps(self.policy),)

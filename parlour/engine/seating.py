@@ -71,6 +71,7 @@ def lineups(
         return numbers[player]
 
     table = np.zeros((len(plan), settings.players), LINEUP)
+    table["player"] = CALLER  # At an empty seat, 0 would keep that player in the roster for ever.
     shares = np.cumsum(weights)
     table["share"] = (shares / shares[-1])[:, None]
     table["player"][..., TABLE] = number_of(Seated("the table", settings, ask_cheap_bot, RANDOM))

@@ -14,7 +14,7 @@ from parlour.engine import layout, seating
 from parlour.engine.core import Engine, Turn
 from parlour.engine.players import Player, Pool, as_players
 from parlour.engine.record import Array
-from parlour.interfaces.screen import Screen
+from parlour.interfaces.screen import METADATA, Screen
 
 
 class Interface:
@@ -55,6 +55,10 @@ class Interface:
         self._engine.check_ready()
         return self._engine.game.hidden_state(self.settings, self._engine.games)
 
+    def _close(self) -> None:
+        self._screen.close()
+        self._engine.id_ranges.clear()  # The next environment may give a policy the same ids.
+
     def _fixed_deal(self, options: Mapping[str, Any] | None) -> Array | None:
         if not isinstance(options, Mapping | None):
             raise TypeError(f"options must be a dict, not {checks.shown(options)}")
@@ -74,7 +78,8 @@ class Interface:
             warnings.warn("render() draws nothing without a render_mode", stacklevel=3)
             return None
         self._engine.check_ready()
-        return self._screen.render(self._engine, index, self._engine.viewer(index))
+        fps = getattr(self, "metadata", METADATA)["render_fps"]
+        return self._screen.render(self._engine, index, self._engine.viewer(index), fps)
 
     def _frames(self) -> tuple[Any, ...] | None:
         """A frame of each game; or, in a window, the first game."""
@@ -120,6 +125,7 @@ class OneSeat(Interface):
         self._engine.sit(*seating.against(opponent, self._engine.game, self.settings))
 
     def action_masks(self) -> Array:
+        """The legal actions of each game, as int8. A seat that cannot move has PASS alone."""
         self._engine.check_ready()
         return self._engine.masks()
 
@@ -136,13 +142,16 @@ class OneSeat(Interface):
 
     @property
     def spec(self) -> EnvSpec | None:
+        """What Gymnasium made this from. Its copies share the opponent."""
         return self._spec
 
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
         # Wrappers deep-copy the spec's keywords, which a model in training does not survive.
-        if spec and not isinstance(spec.kwargs.get("opponent", ""), str | _Live):
-            spec.kwargs = spec.kwargs | {"opponent": _Live(spec.kwargs["opponent"])}
+        opponent = spec.kwargs.get("opponent", ()) if spec else ()
+        entries = opponent if checks.is_sequence(opponent) else [opponent]
+        if spec and not all(isinstance(entry, str | _Live) for entry in entries):
+            spec.kwargs = spec.kwargs | {"opponent": _Live(opponent)}
         self._spec = spec
 
 

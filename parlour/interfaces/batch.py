@@ -14,7 +14,13 @@ from parlour.interfaces.base import Interface
 
 
 class Batch(Interface):
-    """Games in which you move for whichever seat is next. `parlour.batch` makes one."""
+    """Games in which you move for whichever seat is next. `parlour.batch` makes one.
+
+    Attributes:
+        settings: The game's settings, each as an attribute.
+        layout: The fields of an observation: see its `split` and `table`.
+        autoreset: Whether a game that ends is dealt again at once.
+    """
 
     def __init__(
         self,
@@ -47,8 +53,8 @@ class Batch(Interface):
         the old game, and the rest is of the new one. Without, it stays done and ignores actions.
         """
         turn = self._engine.step(actions)
-        if self.autoreset:
-            self._engine.deal_again(np.flatnonzero(turn.done), turn)
+        if self.autoreset and len(ended := turn.done.nonzero()[0]):
+            self._engine.deal_again(ended, turn)
         return self._finished(turn)
 
     def observe(self) -> Turn:
@@ -71,8 +77,9 @@ class Batch(Interface):
                 f"indices must be a sequence within 0 to {len(self) - 1}, "
                 f"not {checks.shown(indices)}"
             )
+        self._engine.check_size(len(which))
         twin = copy.copy(self)
-        twin._engine = self._engine.select(which)
+        twin._engine, twin._screen = self._engine.select(which), copy.copy(self._screen)
         if autoreset is not None:
             twin.autoreset = checks.flag("autoreset", autoreset)
         if seed is not None:
@@ -90,10 +97,12 @@ class Batch(Interface):
         engine.loops.redeal(engine.games, streams.branch(engine.sittings["luck"], purpose))
 
     def render(self) -> tuple[Any, ...] | None:
+        """A frame of each game, as `render_mode` says; a window shows the first game."""
         return self._frames()
 
     def close(self) -> None:
-        self._screen.close()
+        """Close the window, if there is one."""
+        self._close()
 
     def _finished(self, turn: Turn) -> Turn:
         turn.rewards = turn.rewards.astype(np.float32)

@@ -12,6 +12,8 @@ from parlour.interfaces.screen import METADATA
 
 
 class SingleEnv(OneSeat, gymnasium.Env[Any, Any]):
+    """One seat against opponents. `gymnasium.make` makes one."""
+
     metadata = METADATA
 
     def __init__(self, **keywords: Any) -> None:
@@ -23,6 +25,7 @@ class SingleEnv(OneSeat, gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        """Deal afresh: the next deal, the first of `seed`, or `options["deal"]`."""
         deal = self._fixed_deal(options)
         if seed is not None:
             self._engine.seed(seed)
@@ -30,6 +33,7 @@ class SingleEnv(OneSeat, gymnasium.Env[Any, Any]):
         return self._report(self._engine.reset_one(deal))
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Play `action`, and then the opponents' moves up to this seat's next turn."""
         turn = self._engine.step_one(action)
         observation, info = self._report(turn)
         return observation, turn.rewards.item(), turn.done.item(), False, info
@@ -48,16 +52,21 @@ class SingleEnv(OneSeat, gymnasium.Env[Any, Any]):
         return observation, info
 
     def action_masks(self) -> Array:
+        """The legal actions, as int8. A seat that cannot move has PASS alone."""
         return super().action_masks().reshape(-1)
 
     def bot_actions(self, bot: str | Player) -> int:
+        """What this bot would do in your seat. The game does not change."""
         return int(super().bot_actions(bot)[0])
 
     def hidden_state(self) -> Array:
+        """All that is true of the game, within [0, 1]: for probes and centralised critics."""
         return super().hidden_state().reshape(-1)
 
     def render(self) -> Any:
+        """The game as this seat sees it, as `render_mode` says."""
         return self._frame()
 
     def close(self) -> None:
-        self._screen.close()
+        """Close the window, if there is one."""
+        self._close()

@@ -16,6 +16,8 @@ from parlour.interfaces.screen import METADATA
 
 
 class VectorEnv(OneSeat, gymnasium.vector.VectorEnv[Any, Any, Any]):
+    """One seat in each of `num_envs` games. `gymnasium.make_vec` makes one."""
+
     metadata = METADATA
 
     def __init__(
@@ -45,10 +47,13 @@ class VectorEnv(OneSeat, gymnasium.vector.VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
-        """With a list of seeds, each game gets the deals that a single environment would."""
+        """Deal afresh, in every game or in those of `options["reset_mask"]`.
+
+        With a list of seeds, each game gets the deals that a single environment would.
+        """
         deal, chosen = self._fixed_deal(options), self._reset_mask(options)
         which = np.flatnonzero(chosen)
-        if isinstance(seed, Sequence | np.ndarray):
+        if checks.is_sequence(seed):
             if len(seed) != self.num_envs:
                 raise ValueError(f"seed must be one integer or {self.num_envs}, not {len(seed)}")
             given = [i for i in which.tolist() if seed[i] is not None]
@@ -56,13 +61,15 @@ class VectorEnv(OneSeat, gymnasium.vector.VectorEnv[Any, Any, Any]):
             for i, own in seeds.items():
                 self._engine.seed(own, np.zeros(1, np.int64), [i])
         elif seed is not None:
+            seed = checks.integer("seed", seed, 0)
             self._engine.seed(seed, which=which)
-            super().reset(seed=int(seed))
+            super().reset(seed=seed)
         turn = self._engine.reset(which, [deal])
         self._show()
         return self._observations(turn), _flagged(self._info(turn), chosen)
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
+        """Play an action in each game, and then the opponents' moves up to the next turn."""
         if self.autoreset_mode is AutoresetMode.DISABLED and self._engine.sittings["closed"].any():
             raise ResetNeeded(
                 f"game {self._engine.sittings['closed'].argmax()} is over and autoreset is "
@@ -96,10 +103,12 @@ class VectorEnv(OneSeat, gymnasium.vector.VectorEnv[Any, Any, Any]):
         return chosen
 
     def render(self) -> tuple[Any, ...] | None:
+        """A frame of each game, as `render_mode` says; a window shows the first game."""
         return self._frames()
 
     def close_extras(self, **keywords: Any) -> None:
-        self._screen.close()
+        """Close the window, if there is one."""
+        self._close()
 
 
 def _flagged(info: dict[str, Any], present: Array) -> dict[str, Any]:

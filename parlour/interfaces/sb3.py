@@ -11,6 +11,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
+from parlour import checks
 from parlour.engine.core import Turn
 from parlour.engine.record import Array
 from parlour.interfaces.base import OneSeat, row
@@ -20,6 +21,8 @@ _PER_GAME = "action_masks", "bot_actions", "hidden_state"
 
 
 class SB3Env(OneSeat, VecEnv):
+    """One seat in each of `num_envs` games. `parlour.sb3_vec_env` makes one."""
+
     def __init__(
         self, num_envs: int, /, *, seed: int | None = None, threads: int = 1, **keywords: Any
     ) -> None:
@@ -33,9 +36,14 @@ class SB3Env(OneSeat, VecEnv):
         self._opened = time.time()
 
     def reset(self) -> Any:
+        """Deal every game afresh, after any `seed` and `set_options`."""
         options, seed = self._options, self._seeds[0]
         self._reset_options()
         self._reset_seeds()
+        if not checks.is_sequence(options) or len(options) != self.num_envs:
+            raise ValueError(
+                f"options must be one dict or {self.num_envs}, not {checks.shown(options)}"
+            )
         deals = list(map(self._fixed_deal, options))
         if seed is not None:
             self._engine.seed(seed)  # SB3's `seed + i` would give seeds 0 and 1 the same games.
@@ -46,13 +54,16 @@ class SB3Env(OneSeat, VecEnv):
         return self._observations(turn)
 
     def step_async(self, actions: Array) -> None:
+        """Keep the actions for `step_wait`, which checks and plays them."""
         self._actions = actions
 
     def step_wait(self) -> tuple[Any, Array, Array, list[dict[str, Any]]]:
+        """A game that ends is dealt again at once, and its info describes the old game."""
         turn = self._engine.step(self._actions)
         self._returns += turn.rewards[:, 0]
         self._lengths += 1
-        infos, ended = self._infos(turn, slice(None)), np.flatnonzero(turn.done)
+        infos = self._infos(turn, slice(None), "TimeLimit.truncated")
+        ended = np.flatnonzero(turn.done)
         if len(ended):
             last, now = self._observations(turn), round(time.time() - self._opened, 6)
             for i in ended.tolist():
@@ -68,10 +79,10 @@ class SB3Env(OneSeat, VecEnv):
         self._show()
         return self._observations(turn), turn.rewards[:, 0].astype(np.float32), turn.done, infos
 
-    def _infos(self, turn: Turn, which: Any) -> list[dict[str, Any]]:
+    def _infos(self, turn: Turn, which: Any, *false: str) -> list[dict[str, Any]]:
         columns = {key: value[which] for key, value in self._info(turn).items()}
         # Copying one dict and filling it by column is the fastest way to make a thousand.
-        template = dict.fromkeys([*columns, "TimeLimit.truncated"], False)
+        template = dict.fromkeys([*columns, *false], False)
         infos: list[dict[str, Any]] = list(map(dict.copy, [template] * len(columns["seat"])))
         for key, column in columns.items():
             if column.dtype == np.bool_:
@@ -84,15 +95,18 @@ class SB3Env(OneSeat, VecEnv):
         return infos
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """The batch's attribute, once for each game."""
         return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Set an attribute of the whole batch."""
         self._check_whole_batch(attr_name, indices)
         setattr(self, attr_name, value)
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **keywords: Any
     ) -> Any:
+        """Call a method once for the whole batch, and return a row or an item for each game."""
         if method_name in _PER_GAME:
             rows = getattr(self, method_name)(*args, **keywords)
             return rows if indices is None else rows[list(self._get_indices(indices))]
@@ -106,16 +120,19 @@ class SB3Env(OneSeat, VecEnv):
             raise ValueError(f"{name} holds for the whole batch, so it takes no indices")
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        # The infos carry `episode`, which is all that SB3 wants of a Monitor.
+        """True of `Monitor` alone: the infos carry `episode`, all that SB3 wants of one."""
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Any]:
+        """A frame of each game."""
         return self._frames() or [None] * self.num_envs
 
     def render(self, mode: str | None = None) -> Any:
+        """The games' pictures tiled into one, their texts, or the first game in a window."""
         if self.render_mode == "rgb_array" or mode not in (None, self.render_mode):
             return super().render(mode)
         return self._frames()
 
     def close(self) -> None:
-        self._screen.close()
+        """Close the window, if there is one."""
+        self._close()

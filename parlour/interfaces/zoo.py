@@ -29,6 +29,7 @@ class _Seats(Interface):
         self.metadata = METADATA | {"name": f"{game.name}_v0", "is_parallelizable": False}
         self.possible_agents = [f"player_{seat}" for seat in range(settings.players)]
         self.agents: list[str] = []
+        self.agent_selection = self.possible_agents[0]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: self._observation_space(True) for agent in self._seats}
         self.action_spaces: dict[str, Space[Any]] = {
@@ -38,12 +39,15 @@ class _Seats(Interface):
         self.state_space = Box(0.0, 1.0, shape, np.float32)
 
     def observation_space(self, agent: str) -> Space[Any]:
+        """A dict of `observation` and `action_mask`, alike for all agents."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> Space[Any]:
+        """A `Discrete`, alike for all agents."""
         return self.action_spaces[agent]
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """What this agent sees. Unless it is to move, its mask has PASS alone."""
         self._engine.check_ready()
         turn = self._turn
         if agent == self.agent_selection == self._mover:
@@ -55,19 +59,24 @@ class _Seats(Interface):
         return {"observation": observation, "action_mask": mask}
 
     def state(self) -> Array:
+        """PettingZoo's name for `hidden_state`."""
         return self.hidden_state()
 
     def hidden_state(self) -> Array:
+        """All that is true of the game, within [0, 1]: for probes and centralised critics."""
         return super().hidden_state().reshape(-1)
 
     def bot_actions(self, bot: str | Player) -> int:
+        """What this bot would do for the seat to move. The game does not change."""
         return int(super().bot_actions(bot)[0])
 
     def render(self) -> Any:
+        """The game as the seat to move sees it, as `render_mode` says."""
         return self._frame()
 
     def close(self) -> None:
-        self._screen.close()
+        """Close the window, if there is one."""
+        self._close()
 
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         deal = self._fixed_deal(options)
@@ -104,13 +113,27 @@ class _Seats(Interface):
 
 
 class AECEnv(_Seats, pettingzoo.AECEnv[str, Any, Any]):
+    """Every seat of one game, in turn. `parlour.aec_env` makes one."""
+
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal afresh: the next deal, the first of `seed`, or `options["deal"]`."""
         self._deal(seed, options)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
-        self._skip_agent_selection = None
+        self._skip_agent_selection: Any = None
         self._offenders: set[str] = set()
 
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """The agents as their turns come, until each has stepped with None after the end."""
+        self._engine.check_ready()
+        return super().agent_iter(max_iter)
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The selected agent's observation, reward since its last step, end flags and info."""
+        self._check_playing()
+        return super().last(observe)
+
     def step(self, action: Any) -> None:
+        """Play for the selected agent. Once the game is over, the action must be None."""
         self._check_playing()
         agent = self.agent_selection
         if self.terminations[agent]:
@@ -134,10 +157,12 @@ class ParallelEnv(_Seats, pettingzoo.ParallelEnv[str, Any, Any]):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Deal afresh: the next deal, the first of `seed`, or `options["deal"]`."""
         self._deal(seed, options)
         return {agent: self.observe(agent) for agent in self.agents}, self.infos
 
     def step(self, actions: dict[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
+        """Play the action of `agent_selection`. The other agents' may be left out."""
         self._check_playing()
         if not isinstance(actions, Mapping) or self._mover not in actions:
             raise ValueError(
