@@ -1,0 +1,163 @@
+"""SB3 models as opponents: masked, plain, recurrent, and still in training."""
+
+import copy
+import functools
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import ARS, QRDQN, MaskablePPO, RecurrentPPO
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.logger import configure
+
+import parlour
+from parlour import Player, PlayerError
+from tests.interfaces.drivers import (
+    DARE,
+    OLYMPICS,
+    ONE_SEAT,
+    SameStep,
+    Single,
+    course,
+    over,
+    plain,
+    play,
+    started,
+)
+from tests.interfaces.models import trained
+
+
+def new_model(learner, **keywords):
+    model = trained(learner, parlour.sb3_vec_env(OLYMPICS, 2, on_illegal="random", **keywords))
+    return shaken(model)
+
+
+def shaken(model):
+    """Large weights, so that moves depend on every input and no two are nearly tied."""
+    with torch.no_grad():
+        for weights in model.policy.parameters():
+            weights.normal_(0, 0.5)
+    return model
+
+
+shared_model = functools.cache(new_model)
+
+
+class ByHand:
+    """The model's best legal action, one game and seat at a time, through SB3's own `predict`."""
+
+    def __init__(self, model):
+        self.model, self.states = model, {}
+
+    def act(self, observations, masks, ids, starts):
+        return list(map(self.choose, observations, masks, ids, starts))
+
+    def choose(self, seen, mask, id, start):
+        network, state = self.model.policy, None if start else self.states[id]
+        if isinstance(network.observation_space, gym.spaces.Dict):
+            seen = {"observation": seen, "action_mask": mask}
+        if hasattr(network, "action_net"):
+            last, scores = network.action_net, []
+        else:
+            last, scores = getattr(network, "q_net", None) or network.quantile_net, []
+        with last.register_forward_hook(lambda *call: scores.append(call[-1].numpy())):
+            _, self.states[id] = self.model.predict(seen, state, deterministic=True)
+        return np.where(mask, scores[0].reshape(-1, len(mask)).mean(0), -np.inf).argmax()
+
+
+@over("interface", ONE_SEAT)
+@over("learner", [MaskablePPO, PPO, DQN, QRDQN, RecurrentPPO])
+def test_a_model_plays_its_best_legal_action(learner, interface):
+    assert_plays_as_by_hand(interface, shared_model(learner))
+
+
+@over("learner", [MaskablePPO, DQN, RecurrentPPO])
+def test_a_model_may_have_learned_from_dict_observations(learner):
+    assert_plays_as_by_hand(SameStep, new_model(learner, dict_observations=True))
+
+
+def assert_plays_as_by_hand(interface, model):
+    def steps(opponent):
+        driver, view = started(interface, OLYMPICS, seed=1, size=2, opponent=opponent)
+        return plain(play(driver, view, 6) + play(driver, driver.reset(0), 6))
+
+    assert steps(model) == steps(ByHand(model))
+
+
+def test_a_recurrent_model_has_a_memory_for_each_seat_and_each_deal():
+    model = new_model(RecurrentPPO, players=3, slots=2)
+    ours, expected = (
+        course(*started(SameStep, OLYMPICS, opponent=opponent, players=3, slots=2), 5)
+        for opponent in (model, ByHand(model))
+    )
+    assert ours == expected
+
+
+def test_a_sampling_model_follows_its_chances_in_a_batch_of_any_size():
+    model = trained(MaskablePPO, parlour.sb3_vec_env(OLYMPICS, 2))
+    with torch.no_grad():
+        model.policy.action_net.weight.zero_()
+        model.policy.action_net.bias[:] = torch.tensor([1, 3, 0, 0, 0, 0, 0, 4, 90, 90]).log()
+        model.policy.action_net.bias.clamp_(min=-50)
+    options, keywords = {"deal": list(range(1, 40))}, {"opponent": Player(model, sample=True)}
+    many, few = (
+        gym.make_vec(OLYMPICS, n, seat=1, **keywords).reset(seed=0, options=options)[0]
+        for n in (4000, 20)
+    )
+    _, counts = np.unique(many, axis=0, return_counts=True)
+    assert sorted(counts) == pytest.approx([500, 1500, 2000], abs=100)
+    assert (many[:20] == few).all()
+
+
+@over("learner", [MaskablePPO, RecurrentPPO])
+def test_a_copy_or_a_pickle_of_the_environment_goes_on_identically(learner):
+    driver, view = started(SameStep, OLYMPICS, opponent=shared_model(learner))
+    view = play(driver, view, 4)[-1]
+    twins = copy.deepcopy(driver), pickle.loads(pickle.dumps(driver))
+    expected = plain(play(driver, view, 10))
+    assert all(plain(play(twin, view, 10)) == expected for twin in twins)
+
+
+def test_the_opponent_follows_a_model_in_training_and_a_copy_of_a_player_does_not(tmp_path):
+    def game(env):
+        driver = Single(OLYMPICS)
+        driver.env = env
+        return course(driver, driver.reset(0))
+
+    model = new_model(MaskablePPO)
+    model.set_logger(configure(str(tmp_path), ["csv"]))  # An open file, which cannot be copied.
+    env = gym.wrappers.RecordEpisodeStatistics(gym.make(OLYMPICS, opponent=model))
+    live = env, gym.make(env.spec), copy.deepcopy(env)
+    live += (gym.make(OLYMPICS, opponent=copy.copy(Player(model))),)
+    frozen = gym.make(OLYMPICS, opponent=copy.deepcopy(Player(model)))
+    before = game(env)
+    shaken(model.learn(32))
+    after = game(gym.make(OLYMPICS, opponent=model))
+    assert game(frozen) == before != after
+    assert all(game(env) == after for env in live)
+    model.logger.close()
+
+
+def test_a_model_trains_against_itself_and_stays_in_its_mode():
+    env = parlour.sb3_vec_env(DARE, 4, on_illegal="raise")
+    model = trained(MaskablePPO, env)
+    env.set_opponent(parlour.Pool([model, "bold"]))
+    model.learn(128)
+    assert model.policy.training
+    env.reset()
+    assert model.policy.training
+
+
+def test_a_model_that_cannot_play_here_is_named():
+    model = shared_model(PPO)
+    with pytest.raises(PlayerError, match="player PPO was trained on observations of shape"):
+        gym.make(OLYMPICS, opponent=model, view="history")
+    with pytest.raises(PlayerError, match="player old was trained on observations of shape"):
+        gym.make(DARE).set_opponent(Player(model, name="old"))
+    with pytest.raises(PlayerError, match="player DQN cannot sample"):
+        gym.make(OLYMPICS, opponent=Player(shared_model(DQN), sample=True))
+    with pytest.raises(PlayerError, match="player ARS gives neither chances nor values"):
+        gym.make(DARE, opponent=ARS("LinearPolicy", gym.make(DARE)))
+    gym.make(OLYMPICS, opponent=Player(model, view="table"), view="history").reset(seed=0)
