@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import importlib.util
 import io
 import os
 import sys
@@ -52,8 +51,6 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"parlour {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        if not importlib.util.find_spec(f"{__name__}.{name}"):
-            continue
         module = importlib.import_module(f"{__name__}.{name}")
         about = module.__doc__ or ""
         command = commands.add_parser(
