@@ -31,7 +31,7 @@ def picture(settings: Settings, game: Record, viewer: int | None) -> Array:
     for y in range(top, bottom + 1, LANE):
         canvas.box((width / 2, y), (width, 1.5), PAPER)
     for seat, row in enumerate(seen.rows):
-        y = top + (seat + 0.5) * LANE
+        y = top + seat * LANE + LANE // 2
         marked = seat in seen.marked
         canvas.box((ROW_LEFT / 2, y), (ROW_LEFT - 16, 32), GOLD if marked else None, 16)
         canvas.text((ROW_LEFT / 2, y), seen.labels[seat], 16, INK if marked else PAPER)

@@ -77,4 +77,5 @@ class Dialogue(dialogue.Dialogue):
 
 
 def wanted_colour(game: Record) -> str:
-    return COLOUR_NAMES[game.card[SECOND_COLOUR if game.step == SECOND_PICK else FIRST_COLOUR]]
+    column = SECOND_COLOUR if game.step == SECOND_PICK else FIRST_COLOUR
+    return COLOUR_NAMES[int(game.card[column])]

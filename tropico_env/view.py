@@ -130,6 +130,8 @@ def news(game: Record, viewer: int | None) -> str:
         return words.outcome(game, viewer) if game.players > 1 else "The game is over."
     if viewer not in (None, game.seat):
         return "Waiting for the others."
+    if game.step == WATCH and viewer is None:
+        return "The seats are watching."
     if game.step == WATCH:
         return "Study the counters." if game.event == STUDY else "Watch and remember."
     task = {DROP: "forget a place", GUESS: "guess", SECOND_PICK: "pick the second cover"}

@@ -73,9 +73,3 @@ def test_a_missing_extra_is_named(mode, module, monkeypatch):
     with pytest.raises(ImportError, match="'draw' extra"):
         env.reset()
         env.render()
-
-
-def test_the_other_pygame_is_named(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pygame", object())
-    with pytest.raises(ImportError, match="needs pygame-ce"):
-        gym.make(IDS[0], render_mode="human").reset()

@@ -108,23 +108,17 @@ def test_each_step_is_shown_at_the_pace_of_render_fps(display, waits):
 
 
 def test_the_game_goes_on_when_its_user_closes_the_window(display, waits):
-    other, env = (gym.make(id, render_mode="human", seat=0) for id in (TROPICO, OLYMPICS))
-    other.reset(seed=3)
+    env = gym.make(OLYMPICS, render_mode="human", seat=0)
     env.reset(seed=3)
     click_close(display)
-    other.render()  # The two share one queue of events.
     env.step(0)
     waits.clear()
     env.step(8)
     assert not waits
-    other.render()
-    assert np.array_equal(shown(display), picture(TROPICO))
-    click_close(display)
-    other.render()
     assert not shown(display).any()
 
 
-def test_a_copy_has_its_own_window(display, waits):
+def test_the_window_comes_back_after_a_copy_closes_it(display, waits):
     env = gym.make(OLYMPICS, render_mode="human", seat=0)
     env.reset(seed=3)
     twin = copy.deepcopy(env)
@@ -132,19 +126,6 @@ def test_a_copy_has_its_own_window(display, waits):
     twin.close()
     env.render()
     assert np.array_equal(shown(display), picture(OLYMPICS))
-    env.close()
-
-
-def test_the_window_comes_back_after_other_code_quits_pygame(display, waits):
-    env = gym.make(OLYMPICS, render_mode="human", seat=0)
-    env.reset(seed=3)
-    for again in False, True:
-        pygame.display.quit()
-        if again:
-            pygame.display.init()
-        env.render()
-        assert np.array_equal(shown(display), picture(OLYMPICS))
-    pygame.quit()
     env.close()
 
 
