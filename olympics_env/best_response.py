@@ -104,7 +104,7 @@ class _Response:
         places = engine.everyone[: len(both)]
         games.take(both, out=engine.games[: len(both)], mode="clip")
         engine.sittings["legal"][places] = legal[both]
-        actions = engine._call(Wave(engine, self.player, places))
+        actions = engine.call(Wave(engine, self.player, places))
         first, second = np.split(actions, [len(which)])
         if (first[np.searchsorted(which, again)] != second).any():
             raise PlayerError(

@@ -29,7 +29,7 @@ def record(covers: int, cards: int) -> np.dtype[Any]:
         ("random_picks", "?"),
         ("show_guesses", "?"),
         ("reward_guesses", "?"),
-        ("step", "i1"),
+        ("step", "u1"),
         ("deck_size", "i2"),
         ("cards_to_win", "i2"),
         ("max_rounds", "i2"),
@@ -42,19 +42,19 @@ def record(covers: int, cards: int) -> np.dtype[Any]:
         ("misses", "i1"),  # Wrong guesses in this round.
         ("picked", "i1"),  # The first cover of a swap.
         ("card_up", "?"),
-        ("card", "i1", 4),
-        ("event", "i1"),  # The last one: its kind...
+        ("card", "u1", 4),
+        ("event", "u1"),  # The last one: its kind...
         ("actor", "i1"),  # ...the seat that acted, or NOBODY...
         ("event_places", "i8"),  # ...and its set of places.
         ("events", "i4"),
         ("scores", "i2", MAX_PLAYERS),
         ("notebooks", "i8", MAX_PLAYERS),  # Each a set of places.
-        ("colour", "i1", covers),  # By place, like the next three.
-        ("animal", "i1", covers),  # Hidden.
+        ("colour", "u1", covers),  # By place, like the next three.
+        ("animal", "u1", covers),  # Hidden.
         ("shown_at", "i4", covers),  # The event that last showed the counter...
         ("moves", "i2", covers),  # ...and how often it has moved since.
         ("unturned", "i2", covers),  # By animal: its cards that have never been turned.
-        ("stack", "i1", (cards, 4)),  # Hidden. A ring; in the box, the deck in order.
+        ("stack", "u1", (cards, 4)),  # Hidden. A ring; in the box, the deck in order.
     )
 
 

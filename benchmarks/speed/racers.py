@@ -40,11 +40,11 @@ def _choose(masks: Any, luck: int) -> Any:
     for i in range(len(masks)):
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         legal = action = seen = 0
-        for allowed in masks[i]:
-            legal += allowed
+        for j in range(masks.shape[1]):
+            legal += masks[i, j]
         wanted = np.int64(state >> np.uint64(33)) * legal >> 31
-        for allowed in masks[i]:
-            seen += allowed
+        for j in range(masks.shape[1]):
+            seen += masks[i, j]
             action += seen <= wanted
         actions[i] = action
     return actions

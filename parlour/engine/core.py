@@ -71,6 +71,7 @@ class Engine:
         self.deals = np.zeros((size, sum(piles)), np.int16)
         self.sittings = np.zeros(size, SITTING)
         self.everyone = np.arange(size, dtype=np.int64)
+        self.lineups = np.zeros((0, 0), loop.LINEUP)
         self.roster: dict[int, roster.Seated] = {}
         self.id_ranges: list[tuple[object, range]] = []
         self.log: list[tuple[Array, Array]] | None = None  # (games, actions), when recording.
@@ -91,6 +92,11 @@ class Engine:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        # Numba compares an unpickled record type field by field, at each call.
+        record, at = self.game.box(self.settings).dtype, offsets(self.layout).dtype
+        self.games, self.sittings = self.games.view(record), self.sittings.view(SITTING)
+        self.setup = self.setup.view(loop.setup_type(record, at, len(self.settings.piles)))
+        self.lineups = self.lineups.view(loop.LINEUP)
         self._bind()
 
     def check_size(self, size: object) -> int:
@@ -212,7 +218,7 @@ class Engine:
             actions = np.empty(len(which), np.int64)
             for number in np.flatnonzero(np.bincount(players)).tolist():
                 mine = players == number
-                actions[mine] = self._call(Wave(self, self.roster[number], which[mine]))
+                actions[mine] = self.call(Wave(self, self.roster[number], which[mine]))
             waiting = self._advance(which, actions, turn)
         self.ready = True
         return turn
@@ -239,7 +245,8 @@ class Engine:
             turn.rewards, turn.done, turn.illegal, turn.won,
         )  # fmt: skip
 
-    def _call(self, wave: Wave) -> Array:
+    def call(self, wave: Wave) -> Array:
+        """The checked actions of the player that the wave waits for."""
         name = f"player {wave.player.name}"
         try:
             answer = wave.player.choose(wave)

@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 
 from parlour.engine.compiler import kernel
 
-ABSENT = -1
+ABSENT = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ def offsets(layout: Layout) -> Any:
     for field in layout._fields:
         if field.parts:
             at |= _starts(field.parts) | {f"{field.name}_width": field.width}
-    return np.array([tuple(at.values())], [(name, np.int32) for name in at])
+    # Unsigned, to spare each write the test for an index that counts from the end.
+    return np.array([tuple(at.values())], [(name, np.uint32) for name in at])
 
 
 @kernel

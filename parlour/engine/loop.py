@@ -124,8 +124,10 @@ def _write_mask(legal: int, mask: Array) -> None:
 
 def _with_bot(others: Callable[..., int], code: int, bot: Callable[..., int]) -> Callable[..., int]:
     @kernel
-    def choose(game: Record, player: int, luck: int) -> int:
-        return bot(game, luck) if player == code else others(game, player, luck)
+    def choose(game: Record, sitting: Record, player: int) -> int:
+        if player != code:
+            return others(game, sitting, player)
+        return bot(game, move_luck(sitting, game.seat))  # Here, it is made only if it is used.
 
     return choose
 
@@ -136,8 +138,8 @@ def loops(spec: Game, record: np.dtype[Any]) -> Loops:
     redeal_one: Any = spec.redeal
 
     @kernel
-    def at_random(game: Record, player: int, luck: int) -> int:
-        return any_of(luck, rules.legal(game))
+    def at_random(game: Record, sitting: Record, player: int) -> int:
+        return any_of(move_luck(sitting, game.seat), rules.legal(game))
 
     choose: Callable[..., int] = at_random
     for name, bot in spec.bots.items():
@@ -152,7 +154,7 @@ def loops(spec: Game, record: np.dtype[Any]) -> Loops:
                 player = sitting.player[game.seat]
                 if player > RANDOM:
                     return
-                action = choose(game, player, move_luck(sitting, game.seat))
+                action = choose(game, sitting, player)
             sitting.moves[game.seat] += 1
             sitting.played = action
             rules.step(game, action)
@@ -179,7 +181,7 @@ def loops(spec: Game, record: np.dtype[Any]) -> Loops:
         """
         setup, waiting = setups[0], 0
         for k in range(len(which)):
-            i, action = which[k], actions[k]
+            i, action = np.uintp(which[k]), actions[k]
             game, sitting = games[i], sittings[i]
             if action >= 0 and sitting.closed and setup.deal_when_closed:
                 action = DEAL
@@ -226,9 +228,9 @@ def loops(spec: Game, record: np.dtype[Any]) -> Loops:
             show(games[which[k]], seats[k], at[0], observations[k])
 
     @kernel
-    def ask(games: Array, player: int, luck: Array, actions: Array) -> None:
-        for i in range(len(games)):
-            actions[i] = choose(games[i], player, luck[i])
+    def ask(games: Array, sittings: Array, which: Array, player: int, actions: Array) -> None:
+        for k in range(len(which)):
+            actions[k] = choose(games[which[k]], sittings[which[k]], player)
 
     @kernel
     def redeal(games: Array, luck: Array) -> None:

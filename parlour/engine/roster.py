@@ -37,6 +37,8 @@ def seated(player: Player, game: Game, settings: Settings) -> Seated:
     if player.budget:
         raise PlayerError(f"player {player.name} takes no budget: only a searching bot does")
     settings = dataclasses.replace(settings, **player.perception)
+    if check := getattr(policy, "_check_settings", None):  # Our own policies know their game.
+        check(settings)
     if is_sb3(policy):
         from parlour.engine.sb3_player import ModelPlayer
 
@@ -70,7 +72,8 @@ def _seated_bot(player: Player, game: Game, settings: Settings) -> Seated:
 
 def ask_cheap_bot(wave: Wave) -> Array:
     actions = np.empty(len(wave.which), np.int64)
-    wave.engine.loops.ask(wave.games, wave.player.code, wave.luck, actions)
+    engine = wave.engine
+    engine.loops.ask(engine.games, engine.sittings, wave.which, wave.player.code, actions)
     return actions
 
 
