@@ -1,5 +1,6 @@
 """The bots of Animal Olympics. None reads a face-down card or the unseen part of the stack."""
 
+from olympics_env import champion, planner, search
 from olympics_env.rules import fitting_slots
 from olympics_env.state import TRADED
 from parlour.engine import bits
@@ -23,4 +24,9 @@ def proportional(game: Record, luck: int) -> int:
     return int(first + (game.hand - low - 1) * bits.count(run) // (high - low - 1))
 
 
-BOTS = {"proportional": Bot(kernel=proportional)}
+BOTS = {
+    "proportional": Bot(kernel=proportional),
+    "planner": planner.BOT,
+    "search": search.BOT,
+    "champion": champion.BOT,
+}
