@@ -37,7 +37,7 @@ def write(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> N
 def read(path: str | Path) -> tuple[dict[str, Any], dict[str, Array]]:
     with Path(path).open("rb") as file:
         try:
-            archive = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
             if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_BYTES >> 20} MiB")
             header = json.loads(str(archive["header"]))

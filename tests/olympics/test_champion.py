@@ -1,0 +1,168 @@
+"""The bot `champion`, the positions that it looks at, and files of weights."""
+
+import json
+import pickle
+import subprocess
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import olympics_env
+import parlour
+from olympics_env import champion, positions, weights
+from olympics_env.settings import Settings
+
+ID = "Olympics-v0"
+
+
+def test_it_beats_the_rulebooks_advice():
+    assert (
+        parlour.match(ID, ["champion", "proportional"], games=6000, seed=1).win_rate[0].low > 0.52
+    )
+
+
+def test_the_shipped_file_is_small_and_names_its_command():
+    header, arrays = weights.read(champion.WEIGHTS)
+    assert champion.WEIGHTS.stat().st_size < 1_000_000
+    assert "examples/selfplay_olympics.py" in header["command"]
+    assert header["progress"]["rounds"] == header["recipe"]["rounds"]
+    assert not any(name.startswith("adam/") for name in arrays)
+
+
+def test_it_plays_without_torch():
+    code = (
+        "import sys; sys.modules['torch'] = None; import olympics_env, parlour; "
+        "print(parlour.match('Olympics-v0', ['champion', 'random'], games=20).win_rate[0].mean)"
+    )
+    assert float(subprocess.check_output([sys.executable, "-c", code])) > 0.8
+
+
+def test_its_moves_depend_on_neither_hidden_cards_nor_the_view_nor_the_batch():
+    games, agent = parlour.batch(ID, 300, seed=3), champion.Agent()
+    twins = parlour.batch(ID, 300, seed=3, view="history")
+    turn, moved = twins.reset(), 0
+    games.reset()
+    for step in range(60):
+        actions = games.bot_actions("champion")
+        assert (actions == agent(turn.observation, turn.mask)).all()
+        others = games.select(np.arange(step, 300, 3))
+        others.redeal(step)
+        moved += (others.hidden_state() != games.hidden_state()[step::3]).any(1).sum()
+        assert (others.bot_actions("champion") == actions[step::3]).all()
+        games.step(actions)
+        turn = twins.step(actions)
+    assert moved > 4000
+
+
+@pytest.mark.parametrize(
+    ("name", "trained", "given"),
+    [("players", 2, 3), ("cards", 39, 40), ("slots", 8, 7), ("advanced", False, True)],
+)
+def test_other_settings_are_refused(name, trained, given):
+    message = f"trained for {name}={trained}, not {name}={given}"
+    with pytest.raises(parlour.PlayerError, match=f"'champion' was {message}"):
+        gym.make(ID, opponent="champion", **{name: given})
+    with pytest.raises(parlour.PlayerError, match=message):
+        gym.make(ID, opponent=olympics_env.load_agent(champion.WEIGHTS), **{name: given})
+
+
+def test_a_loaded_agent_is_a_player_that_pickles():
+    agent = pickle.loads(pickle.dumps(olympics_env.load_agent(str(champion.WEIGHTS))))
+    result = parlour.match(ID, [agent, "champion"], games=100)
+    assert result.win_rate[0].mean == result.win_rate[1].mean > 0.45
+
+
+@pytest.mark.parametrize(
+    "game", [{}, {"players": 4, "advanced": True}, {"players": 6, "slots": 16, "cards": 127}]
+)
+def test_positions_have_the_runs_that_the_move_really_leaves(game):
+    settings = Settings(**game)
+    games = parlour.batch(ID, 8, seed=0, view="history", **game)
+    turn, wins = games.reset(), 0
+    for _ in range(80 * settings.players):
+        which, actions = np.nonzero(turn.mask)
+        found = positions.after_moves(settings, turn.observation, turn.mask)
+        after = games.select(which, autoreset=False).step(actions)
+        mover = turn.seat[which]
+        assert (found.won == after.won[range(len(which)), mover]).all()
+        down = 1 - games.layout.split(after.observation)["face_up"]
+        rows = (np.arange(settings.players) + (mover - after.seat)[:, None]) % settings.players
+        down = np.take_along_axis(down, rows[..., None], 1).reshape(-1, settings.slots)
+        owners, edges = np.nonzero(np.diff(down, prepend=0, append=0))
+        assert (found.owners == owners[::2]).all()
+        assert (found.runs[:, 0] * 2 == edges[1::2] - edges[::2]).all()
+        assert np.isfinite(found.runs).all() and np.isfinite(found.tables).all()
+        wins += found.won.sum()
+        turn = games.step(games.bot_actions("proportional"))
+    assert wins
+
+
+def test_observations_of_another_view_are_refused():
+    turn = parlour.batch(ID, 2).reset()
+    with pytest.raises(ValueError, match="history view"):
+        champion.Agent()(turn.observation, turn.mask)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+def test_a_file_with_a_pickle_runs_no_code(tmp_path):
+    header, arrays = weights.read(champion.WEIGHTS)
+    trap = np.array([Trap(tmp_path / "sprung")])
+    np.savez(tmp_path / "a.npz", header=json.dumps(header), **arrays, extra=trap)
+    (tmp_path / "b.npz").write_bytes(pickle.dumps(trap))
+    for name in "a.npz", "b.npz":
+        with pytest.raises(ValueError, match="cannot read weights"):
+            olympics_env.load_agent(tmp_path / name)
+    assert not (tmp_path / "sprung").exists()
+
+
+@pytest.mark.parametrize(
+    ("in_header", "in_arrays", "message"),
+    [
+        ({"format": 2}, {}, "its format is 2, and this version reads 1"),
+        ({"settings": {"players": 9}}, {}, "players must be"),
+        ({"settings": {"players": 3}}, {}, "table.0.weight must be"),
+        ({"width": "wide"}, {}, "width must be"),
+        ({}, {"table.4.bias": np.full(3, np.nan)}, "table.4.bias must be finite"),
+    ],
+)
+def test_a_wrong_file_is_refused(tmp_path, in_header, in_arrays, message):
+    header, arrays = weights.read(champion.WEIGHTS)
+    weights.write(tmp_path / "w.npz", header | in_header, arrays | in_arrays)
+    with pytest.raises(ValueError, match=rf"w\.npz: {message}"):
+        olympics_env.load_agent(tmp_path / "w.npz")
+
+
+def test_a_cut_or_foreign_or_huge_file_is_refused(tmp_path, monkeypatch):
+    path = tmp_path / "w.npz"
+    for size in 0, 10, 30_000, -1:
+        path.write_bytes(champion.WEIGHTS.read_bytes()[:size])
+        with pytest.raises(ValueError, match="cannot read weights"):
+            olympics_env.load_agent(path)
+    np.savez(path, other=np.zeros(3))
+    with pytest.raises(ValueError, match="header"):
+        olympics_env.load_agent(path)
+    monkeypatch.setattr(weights, "MAX_BYTES", 1 << 20)
+    np.savez_compressed(path, other=np.zeros(1 << 18))
+    with pytest.raises(ValueError, match="more than 1 MiB"):
+        olympics_env.load_agent(path)
+
+
+def test_a_write_that_is_cut_short_leaves_the_old_file(tmp_path):
+    class Interrupts:
+        def __array__(self, *args, **keywords):
+            raise KeyboardInterrupt
+
+    header, arrays = weights.read(champion.WEIGHTS)
+    weights.write(tmp_path / "w.npz", header, arrays)
+    with pytest.raises(KeyboardInterrupt):
+        weights.write(tmp_path / "w.npz", header | {"command": ""}, arrays | {"x": Interrupts()})
+    assert weights.read(tmp_path / "w.npz")[0] == header
