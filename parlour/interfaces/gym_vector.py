@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Space
 from gymnasium.vector import AutoresetMode
+from numpy.lib.stride_tricks import as_strided
 
 from parlour import checks
 from parlour.engine.record import Array
@@ -124,5 +125,7 @@ def _batched(space: Space[Any], size: int) -> Space[Any]:
     batch = Box(space.low[None], space.high[None], dtype=space.dtype.type)
     batch._shape = (size, *space.shape)
     for name in "low", "high", "bounded_below", "bounded_above":
-        setattr(batch, name, np.broadcast_to(getattr(batch, name), batch.shape))
+        bound = getattr(space, name).copy()
+        # Every game shares one row. Unlike `broadcast_to`, this is writable, as torch wants.
+        setattr(batch, name, as_strided(bound, batch.shape, (0, *bound.strides)))
     return batch

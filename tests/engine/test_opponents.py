@@ -72,6 +72,13 @@ def test_a_bot_plays_in_the_loop_as_it_would_if_asked(interface, id):
     assert course(*started(interface, id, seat=0, opponent=BOTS[id]), 2) == expected
 
 
+@over("bot", ["planner", Player("search", budget=8), "champion"])
+def test_a_bot_that_plays_in_waves_is_the_same_in_every_interface(bot):
+    first, *rest = (course(*started(one, OLYMPICS, opponent=bot)) for one in ONE_SEAT)
+    assert all(game == first for game in rest)
+    assert first != course(*started(Single, OLYMPICS, opponent="random"))
+
+
 @every_game
 @every_interface
 def test_a_policy_with_state_keeps_each_game_and_seat_apart(interface, id):

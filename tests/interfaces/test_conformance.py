@@ -238,6 +238,14 @@ def test_an_illegal_action_can_be_replaced(interface, id):
     assert not driver.step(policy(view.observation, view.mask)).illegal.any()
 
 
+def test_the_replacement_is_uniform_over_the_legal_actions():
+    driver = Batch(GAMES[0], 4000, on_illegal="random")
+    driver.reset(0, {"deal": a_deal(driver.env.settings)})
+    view = driver.step(np.full(4000, driver.env.settings.pass_action))
+    _, counts = np.unique(view.observation, axis=0, return_counts=True)
+    assert counts == pytest.approx([500] * 8, abs=80)
+
+
 @every_game
 @every_interface
 def test_an_illegal_action_can_raise_and_no_game_changes(interface, id):

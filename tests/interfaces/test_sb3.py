@@ -175,7 +175,9 @@ def test_the_plain_eval_callback_finishes_and_is_told_what_to_use():
     assert callback.last_mean_reward == -1
 
 
-@over("start_method", ["fork", pytest.param("forkserver", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "start_method", ["fork", pytest.param("forkserver", marks=pytest.mark.slow)]
+)
 def test_make_vec_env_with_workers_that_are_sent_the_learner(start_method):
     env = make_vec_env(
         OLYMPICS,

@@ -8,7 +8,9 @@ from torchrl.envs import ActionMask, GymWrapper, PettingZooWrapper, TransformedE
 import parlour
 from tests.interfaces.drivers import SHORT_GAMES, over
 
-pytestmark = pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")
+pytestmark = pytest.mark.filterwarnings(
+    "error::UserWarning", "ignore:PettingZoo in TorchRL is tested"
+)
 every_game = over("id", list(SHORT_GAMES))
 
 
