@@ -109,7 +109,8 @@ class VectorEnv(OneSeat, gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **keywords: Any) -> None:
         """Close the window, if there is one."""
-        self._close()
+        if hasattr(self, "_engine"):  # Older Gymnasiums also close what failed to be made.
+            self._close()
 
 
 def _flagged(info: dict[str, Any], present: Array) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 `play` prints a digest of every id's games, which no install or library version may change.
 """
 
+import contextlib
+import gc
 import hashlib
 import os
 import sys
@@ -34,6 +36,13 @@ def play():
             while env.episode_count < 4:
                 observations, rewards, *_ = env.step(env.unwrapped.bot_actions("random"))
                 digest.update(observations.tobytes() + rewards.tobytes())
+    # Older Gymnasiums close what failed to be made, which must not print a second error.
+    stray = []
+    sys.unraisablehook = stray.append
+    with contextlib.suppress(ValueError):
+        gym.make_vec("Olympics-v0", 0)
+    gc.collect()
+    assert not stray
     for package in olympics_env, tropico_env:
         env = package.env(players=3, render_mode="ansi")
         env.reset(seed=0)
