@@ -36,7 +36,7 @@ EVALUATION_SEED = 2**32  # Training seeds are lower, so no agent has trained on 
 
 @dataclass(frozen=True)
 class Training:
-    games: int = 10_240  # Rounded up to whole batches.
+    games: int = 8192  # Rounded up to whole batches.
     batch: int = 256  # Games played between rounds of updates...
     minibatch: int = 16  # ...and games in one update.
     epochs: int = 1
@@ -94,6 +94,8 @@ class NoMemory(Memory, name="none"):
 
 
 class GRU(Memory, name="gru"):
+    learning_rate = 0.01
+
     def __init__(self, layout: Any) -> None:
         super().__init__(layout)
         self.state_shape = (self.width,)
@@ -106,6 +108,8 @@ class GRU(Memory, name="gru"):
 
 class Diagonal(Memory, name="diagonal"):
     """A linear recurrence in which each number fades alone, at a rate that the input sets."""
+
+    learning_rate = 0.01
 
     def __init__(self, layout: Any) -> None:
         super().__init__(layout)
@@ -165,18 +169,20 @@ class PerPlace(Memory, name="per-place"):
     It learns what to write, and when to keep its notes, take the message, or write afresh.
     """
 
-    learning_rate = 0.03
+    SHARPNESS = 10  # Of the gates. One that leaks a little at each swap loses all in a long game.
 
     def __init__(self, layout: Any) -> None:
         super().__init__(layout)
         self.state_shape = (self.covers, NOTES)
         self.gates = nn.Linear(self.place_size, 2)
         self.news = nn.Linear(self.place_size, NOTES)
+        for weights in self.gates.parameters():
+            nn.init.zeros_(weights)  # Half open: it starts with no idea what a swap does.
 
     def forward(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         seen = self.layout.split(observations)
         places, in_event = seen["places"].contiguous(), seen["in_event"][..., None].contiguous()
-        take, write = (self.gates(places).sigmoid() * in_event).chunk(2, -1)
+        take, write = ((self.SHARPNESS * self.gates(places)).sigmoid() * in_event).chunk(2, -1)
         itself = torch.eye(self.covers)
         others = in_event.mT * (1 - itself)
         routes = (1 - write) * itself.lerp(others, take)  # How much each place gets from each.
