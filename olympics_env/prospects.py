@@ -1,9 +1,9 @@
 """How soon a row can be finished, by dynamic programming. `planner` and `search` play by this.
 
 Only a row's *shape* matters: for each run of face-down slots, in any order, how many slots it has
-and how many cards fit it. Cards come at random from a pool, without replacement, up to two a turn.
-A *miss* is a turn without a trade. The table has, for each shape and size of pool, the best chance
-of finishing with no miss, with at most one, and so on.
+and how many cards fit it. Cards come at random from a *pool*, without replacement: one offered, one
+drawn, and one that the others turn up between turns. A *miss* is a turn without a trade. The table
+has, for each shape and size of pool, the best chance to finish with at most 0, 1, 2... misses.
 """
 
 import functools
@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from olympics_env.rules import is_face_up, mark_unseen, place_in_stack
+from olympics_env.rules import fitting_slots, is_face_up, mark_unseen, place_in_stack
 from olympics_env.settings import MAX_CARDS
-from parlour.engine.compiler import allocating_kernel, compiled, kernel
+from parlour.engine import bits
+from parlour.engine.compiler import compiled, kernel
 from parlour.engine.record import Array, Record
 from parlour.engine.streams import branch
 
@@ -24,23 +25,27 @@ MISSES = 8  # ...and the chances of fewer misses than this.
 THINNINGS = 4  # A larger pool is thinned evenly, in this many ways.
 BUCKETS = 1 << 17
 
-WAITING, DRAWING = range(2)  # Before a turn; in a turn, with only the draw to come.
-UNSEEN, LIVE = range(2)  # Two pools: the cards nobody has seen; those and the other loose ones.
-SIZE = MAX_CARDS + 1  # `pools[pool, card]` counts the cards up to this one, and `[pool, SIZE]` all.
+WAITING, STARTING, DRAWING = range(3)  # What comes next: the others' turns, an offer, a draw.
+UNSEEN, LIVE = range(2)  # Two pools: the cards that nobody has seen, and all that are in play.
+SIZE = MAX_CARDS + 1  # `pool[card]` counts its cards up to this one, and `pool[SIZE]` all of them.
 POOLS = 2, SIZE + 1
 
 
 class Table(NamedTuple):
-    index: Array  # A hash table: each shape's key, and its start in `chances`.
-    chances: Array  # [start + pool, WAITING or DRAWING, misses]. Hopeless shapes start at 0.
+    starts: Array  # A hash table of each shape's key and start. A hopeless shape starts at 0.
+    chances: Array  # [start + the size of the pool, what comes next, misses]
 
 
 @functools.cache
 def table(advanced: bool) -> Table:
     shapes = sorted(_shapes(LENGTH, POOL), key=lambda runs: sum(cards for _, cards in runs))
     padded = np.array([runs + ((0, 0),) * (LENGTH // 2 - len(runs)) for runs in shapes])
+    size = (len(shapes) + 1) * (POOL + 1) - padded[..., 1].sum()
+    solved = Table(np.zeros((BUCKETS, 2), np.int64), np.zeros((size, 3, MISSES), np.float32))
     # By the advanced rule, a seat is offered a card only when the one before it has missed.
-    return Table(*compiled(_solve)(padded, 0.4 if advanced else 1.0))
+    offer_rate = 0.4 if advanced else 1.0
+    compiled(_solve)(padded, offer_rate, solved, np.zeros((POOL, LENGTH + 1), np.int64))
+    return solved
 
 
 def _shapes(
@@ -60,119 +65,132 @@ def _key(slots: int, cards: int) -> int:
 
 
 @kernel
-def _bucket(index: Array, key: int) -> int:
+def _bucket(table: Table, key: int) -> int:
     bucket = key % BUCKETS
-    while index[bucket, 1] and index[bucket, 0] != key:
+    while table.starts[bucket, 1] and table.starts[bucket, 0] != key:
         bucket = (bucket + 1) % BUCKETS
     return bucket
 
 
 @kernel
-def _start(index: Array, key: int) -> int:
-    return int(index[_bucket(index, key), 1])
+def _start(table: Table, key: int) -> int:
+    return int(table.starts[_bucket(table, key), 1])
 
 
-@allocating_kernel
-def _solve(shapes: Array, offer_rate: float) -> tuple[Array, Array]:
+@kernel
+def _solve(shapes: Array, offer_rate: float, table: Table, moves: Array) -> None:
     """Fill the table. A shape comes after all those that fewer cards fit."""
-    index, end = np.zeros((BUCKETS, 2), np.int64), POOL + 1
-    size = (len(shapes) + 1) * (POOL + 1) - shapes[:, :, 1].sum()
-    chances = np.zeros((size, 2, MISSES), np.float32)
-    # For each card of the pool: the shape after refusing it, and the best that trading it gives.
-    refused, traded = np.zeros(POOL, np.int64), np.zeros((POOL, POOL, MISSES), np.float32)
+    chances, end = table.chances, POOL + 1
     for runs in shapes:
         key = fitting = 0
         for run in range(len(runs)):
             key, fitting = key + _key(runs[run, 0], runs[run, 1]), fitting + runs[run, 1]
         start, end = end - fitting, end - fitting + POOL + 1
-        bucket = _bucket(index, key)
-        index[bucket, 0], index[bucket, 1] = key, start
-        if not fitting:
-            chances[start:end] = 1
-            continue
-        card, refused[:], traded[fitting - 1 :] = 0, start, 0
-        for run in range(len(runs)):
-            slots, cards = runs[run, 0], runs[run, 1]
-            rest = key - _key(slots, cards)
-            for lower in range(cards):
-                refused[card], higher = (
-                    _start(index, rest + _key(slots, cards - 1)),
-                    cards - 1 - lower,
-                )
-                for left in range(max(slots - 1 - higher, 0), min(lower + 1, slots)):
-                    after = _start(index, rest + _key(left, lower) + _key(slots - 1 - left, higher))
-                    for pool in range(fitting - 1, POOL):
-                        for n in range(MISSES):
-                            chance = chances[after + pool, WAITING, n]
-                            traded[pool, card, n] = max(traded[pool, card, n], chance)
-                card += 1
+        bucket = table.starts[_bucket(table, key)]
+        bucket[0], bucket[1] = key, start
+        _list_moves(runs, key, table, moves)
         for pool in range(fitting, POOL + 1):
+            here = chances[start + pool]
             for n in range(MISSES):
-                drawn = offered = 0.0
+                drawn = offered = waited = 0.0
                 for card in range(pool):
-                    trade, after = traded[pool - 1, card, n], refused[card] + pool - 1
-                    drawn += max(trade, chances[after, WAITING, n - 1] if n else 0) / pool
-                    offered += max(trade, chances[after, DRAWING, n]) / pool
-                chances[start + pool, DRAWING, n] = drawn
-                chances[start + pool, WAITING, n] = drawn + offer_rate * (offered - drawn)
-    return index, chances
+                    refused = chances[(moves[card, 0] if card < fitting else start) + pool - 1]
+                    traded, move = 0.0, 1
+                    while card < fitting and move <= LENGTH and moves[card, move]:
+                        traded = max(traded, chances[moves[card, move] + pool - 1, WAITING, n])
+                        move += 1
+                    drawn += max(traded, refused[WAITING, n - 1] if n else 0.0)
+                    offered += max(traded, refused[DRAWING, n])
+                    waited += refused[STARTING, n]
+                here[DRAWING, n] = drawn / pool if fitting else 1
+                here[STARTING, n] = offered / pool if fitting else 1
+                here[WAITING, n] = waited / pool if fitting else 1
+                here[STARTING, n] -= (1 - offer_rate) * (here[STARTING, n] - here[DRAWING, n])
+
+
+@kernel
+def _list_moves(runs: Array, key: int, table: Table, moves: Array) -> None:
+    """For each card that fits, the start of the shape after refusing it, then after each trade."""
+    card = 0
+    for run in range(len(runs)):
+        slots, cards = runs[run, 0], runs[run, 1]
+        rest = key - _key(slots, cards)
+        for lower in range(cards):
+            moves[card, 0] = _start(table, rest + _key(slots, cards - 1))
+            higher = cards - 1 - lower
+            for move in range(LENGTH):
+                left = max(slots - 1 - higher, 0) + move
+                after = rest + _key(left, lower) + _key(slots - 1 - left, higher)
+                possible = left < slots and left <= lower
+                moves[card, move + 1] = _start(table, after) if possible else 0
+            card += 1
 
 
 @kernel
 def count_pools(game: Record, pools: Array) -> None:
-    """Count from what every seat has seen. The card in hand is in neither pool."""
-    pools[UNSEEN, 0] = 0
-    mark_unseen(game, pools[UNSEEN])
-    for card in range(game.cards + 1):
-        pools[LIVE, card] = pools[UNSEEN, card]
+    """Count from what every seat has seen. The card in hand is live."""
+    unseen, live = pools[UNSEEN], pools[LIVE]
+    for card in range(SIZE + 1):
+        unseen[card] = live[card] = 0
+    mark_unseen(game, unseen)
+    live[game.hand] = 1
     for depth in range(game.unseen + 1, game.loose):
-        pools[LIVE, game.stack[place_in_stack(game, depth)]] = 1
-    for card in range(game.cards):
-        pools[UNSEEN, card + 1] += pools[UNSEEN, card]
-        pools[LIVE, card + 1] += pools[LIVE, card]
-    pools[UNSEEN, SIZE], pools[LIVE, SIZE] = pools[UNSEEN, game.cards], pools[LIVE, game.cards]
+        live[game.stack[place_in_stack(game, depth)]] = 1
+    for card in range(SIZE):
+        live[card + 1] += live[card] + unseen[card + 1]
+        unseen[card + 1] += unseen[card]
+
+
+@kernel
+def run_ends(game: Record, seat: int) -> int:
+    """The last slot of each run."""
+    down = 0
+    for slot in range(game.slots):
+        down |= (not is_face_up(game, seat, slot)) << slot
+    return down & ~(down >> 1)
 
 
 @kernel
 def is_in_table(game: Record, seat: int) -> bool:
     """Whether the row's runs, with a face-up card between each and the next, fit in LENGTH."""
-    length = game.face_down[seat] - 1
-    for slot in range(game.slots):
-        starts_run = slot == 0 or is_face_up(game, seat, slot - 1)
-        length += starts_run and not is_face_up(game, seat, slot)
-    return bool(length <= LENGTH)
+    return bool(game.face_down[seat] + bits.count(run_ends(game, seat)) - 1 <= LENGTH)
+
+
+@kernel
+def even_slot(game: Record, run: int, pools: Array) -> int:
+    """Where in `run` the card in hand shares the live cards most evenly among the other slots."""
+    first, live = bits.lowest(run), pools[LIVE]
+    low, high = live[game.low[game.seat, first]], live[game.high[game.seat, first] - 1]
+    return int(first + (2 * (live[game.hand] - low) - 1) * bits.count(run) // (2 * (high - low)))
 
 
 @kernel
 def look_up(game: Record, seat: int, when: int, pools: Array, table: Table, out: Array) -> None:
-    """Write the seat's chances of finishing with at most 0, 1, ... misses."""
+    """Write the seat's chances to finish with at most 0, 1, 2... misses."""
     for n in range(MISSES):
         out[n] = 0
-    seen = game.loose - 1 - game.unseen
-    for pool in UNSEEN, LIVE:
+    # The seen cards count in so far as the stack will come round to them, or if nothing else helps.
+    draws = game.players * (game.face_down[seat] / 2 + 2)
+    share = min(max((draws - game.unseen) / (game.loose - game.unseen), 0.0), 0.9)
+    for pool in range(2):
+        weight = 1 - share if pool == UNSEEN else max(share, 0.05 * (out[MISSES - 1] == 0))
         size = pools[pool, SIZE]
         ways = THINNINGS if size > POOL else 1
-        for way in range(ways):
-            start = _start(table.index, _row_key(game, seat, pools[pool], way))
+        for way in range(ways if weight else 0):
+            start = _start(table, _row_key(game, seat, pools[pool], way))
             for n in range(MISSES):
-                # The seen cards count in so far as the stack will have come round to them.
-                draws = game.players * (n + game.face_down[seat] / 2)
-                share = min(max((draws - game.unseen) / (seen + 1), 0.05), 1.0)
-                weight = (share if pool == LIVE else 1 - share) / ways
-                out[n] += weight * table.chances[start + min(size, POOL), when, n]
+                out[n] += weight / ways * table.chances[start + min(size, POOL), when, n]
 
 
 @kernel
 def _row_key(game: Record, seat: int, pool: Array, way: int) -> int:
-    key = slots = 0
-    size = int(pool[SIZE])
-    for slot in range(game.slots):
-        if not is_face_up(game, seat, slot):
-            slots += 1
-            if slot == game.slots - 1 or is_face_up(game, seat, slot + 1):
-                low, high = int(pool[game.low[seat, slot]]), int(pool[game.high[seat, slot] - 1])
-                if size > POOL:
-                    shift = size * (2 * way + 1) // (2 * THINNINGS)
-                    low, high = (low * POOL + shift) // size, (high * POOL + shift) // size
-                key, slots = key + _key(slots, high - low), 0
+    key, size, ends = 0, int(pool[SIZE]), run_ends(game, seat)
+    while ends:
+        last, ends = bits.lowest(ends), bits.without_lowest(ends)
+        slots = bits.count(fitting_slots(game, seat, game.low[seat, last] + 1))
+        low, high = int(pool[game.low[seat, last]]), int(pool[game.high[seat, last] - 1])
+        if size > POOL:
+            shift = size * (2 * way + 1) // (2 * THINNINGS)
+            low, high = (low * POOL + shift) // size, (high * POOL + shift) // size
+        key += _key(max(slots, 1), high - low)  # A run that no card fits is hopeless too.
     return key
