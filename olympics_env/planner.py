@@ -3,7 +3,7 @@
 import numpy as np
 
 from olympics_env import prospects
-from olympics_env.prospects import DRAWING, LENGTH, MISSES, POOLS, SIZE, WAITING, Table
+from olympics_env.prospects import DRAWING, LENGTH, LIVE, MISSES, POOLS, SIZE, WAITING, Table
 from olympics_env.rules import fitting_slots, lay_face_up
 from olympics_env.state import DRAWN, OFFERED, OPENING, TRADED
 from parlour.engine import bits
@@ -41,6 +41,7 @@ def _quickest(copies: Array, table: Table, pools: Array, chances: Array) -> int:
     prospects.count_pools(game, pools)
     moves = fitting_slots(game, seat, game.hand)
     even = prospects.even_slot(game, moves, pools)
+    prospects.remove(pools[LIVE], game.hand)  # If it is refused, it is the last to come round.
     if not prospects.is_in_table(game, seat):
         moves = _narrow(game, moves, even, pools)
     if game.phase != OPENING:

@@ -23,6 +23,7 @@ LENGTH = 8  # The table has every shape that a row of this many slots can take..
 POOL = 38  # ...with a pool of up to this many cards...
 MISSES = 8  # ...and the chances of fewer misses than this.
 THINNINGS = 4  # A larger pool is thinned evenly, in this many ways.
+SPARE = 6  # The others take none from a pool with so few to spare: real cards come round again.
 BUCKETS = 1 << 17
 
 WAITING, STARTING, DRAWING = range(3)  # What comes next: the others' turns, an offer, a draw.
@@ -60,8 +61,8 @@ def _shapes(
 
 @kernel
 def _key(slots: int, cards: int) -> int:
-    """A shape's key is the sum of its runs' keys."""
-    return int(branch(slots, cards) >> 4) if slots else 0
+    """A shape's key is the sum of its runs' keys. With one hash of small numbers, sums collide."""
+    return int(branch(branch(0, slots), cards) >> 4) if slots else 0
 
 
 @kernel
@@ -82,9 +83,10 @@ def _solve(shapes: Array, offer_rate: float, table: Table, moves: Array) -> None
     """Fill the table. A shape comes after all those that fewer cards fit."""
     chances, end = table.chances, POOL + 1
     for runs in shapes:
-        key = fitting = 0
+        key = face_down = fitting = 0
         for run in range(len(runs)):
-            key, fitting = key + _key(runs[run, 0], runs[run, 1]), fitting + runs[run, 1]
+            slots, cards = runs[run, 0], runs[run, 1]
+            key, face_down, fitting = key + _key(slots, cards), face_down + slots, fitting + cards
         start, end = end - fitting, end - fitting + POOL + 1
         bucket = table.starts[_bucket(table, key)]
         bucket[0], bucket[1] = key, start
@@ -106,6 +108,8 @@ def _solve(shapes: Array, offer_rate: float, table: Table, moves: Array) -> None
                 here[STARTING, n] = offered / pool if fitting else 1
                 here[WAITING, n] = waited / pool if fitting else 1
                 here[STARTING, n] -= (1 - offer_rate) * (here[STARTING, n] - here[DRAWING, n])
+                if pool <= 3 * face_down + SPARE:
+                    here[WAITING, n] = here[STARTING, n]
 
 
 @kernel
@@ -142,6 +146,13 @@ def count_pools(game: Record, pools: Array) -> None:
 
 
 @kernel
+def remove(pool: Array, card: int) -> None:
+    above = pool[card:]
+    for i in range(len(above)):
+        above[i] -= 1
+
+
+@kernel
 def run_ends(game: Record, seat: int) -> int:
     """The last slot of each run."""
     down = 0
@@ -170,8 +181,8 @@ def look_up(game: Record, seat: int, when: int, pools: Array, table: Table, out:
     for n in range(MISSES):
         out[n] = 0
     # The seen cards count in so far as the stack will come round to them, or if nothing else helps.
-    draws = game.players * (game.face_down[seat] / 2 + 2)
-    share = min(max((draws - game.unseen) / (game.loose - game.unseen), 0.0), 0.9)
+    draws = game.players * (game.face_down[seat] * (1.0 if game.advanced else 0.5) + 2)
+    share = min(max(draws - game.unseen, 0) / min(draws, game.loose - game.unseen), 0.98)
     for pool in range(2):
         weight = 1 - share if pool == UNSEEN else max(share, 0.05 * (out[MISSES - 1] == 0))
         size = pools[pool, SIZE]

@@ -16,8 +16,9 @@ from parlour.engine.game import Bot
 from parlour.engine.record import MAX_PLAYERS, Array, Record, finish, seat_after
 from parlour.engine.wave import Wave
 
-BUDGET, MAX_BUDGET = 12, 10_000
+BUDGET, MAX_BUDGET = 16, 10_000
 MARGIN = 0.025  # A move whose race is this much worse than the best, in return, is not searched.
+EARLY = 6  # Nor is any, with more slots face down than this: it gains nothing yet.
 CREDIT = 0.0015  # Fitted: see `_credit`.
 BLANK = 0
 
@@ -66,7 +67,7 @@ def _improve(
             for action in range(game.slots + 1):
                 if values[action] < values[actions[i]] - MARGIN:
                     moves &= ~bits.only(action)
-            if bits.count(moves) == 1:
+            if bits.count(moves) == 1 or game.face_down[game.seat] > EARLY:
                 break
 
 
@@ -103,13 +104,6 @@ def _copy(path: Array, source: int, target: int) -> None:
 
 
 @kernel
-def _remove(pool: Array, card: int) -> None:
-    above = pool[card:]
-    for i in range(len(above)):
-        above[i] -= 1
-
-
-@kernel
 def _act(node: Record, action: int) -> None:
     """As `rules.step`, but a trade takes out a blank."""
     game = node.game
@@ -117,7 +111,7 @@ def _act(node: Record, action: int) -> None:
         rules.step(game, action)
         return
     rules.lay_face_up(game, game.seat, action, game.hand)
-    _remove(node.pools[LIVE], game.hand)
+    prospects.remove(node.pools[LIVE], game.hand)
     game.hand, game.passes, game.phase = BLANK, 0, TRADED
     if game.face_down[game.seat] == 0:
         finish(game, game.seat)
@@ -145,7 +139,7 @@ def _expect(path: Array, me: int, budget: int, table: Table, chances: Array) -> 
         child, depth = path[depth + 1], depth + 1
         child.game.hand, child.tried = _nth(unseen, (node.tried + last) // 2 + 1), 0
         child.chance *= (last - node.tried) / unseen[SIZE]
-        _remove(child.pools[UNSEEN], child.game.hand)
+        prospects.remove(child.pools[UNSEEN], child.game.hand)
         node.tried = last
     return total
 
