@@ -24,7 +24,7 @@ import selfplay_olympics  # noqa: E402
 from selfplay_olympics import ID, UPDATES, Network, Recipe, train  # noqa: E402
 
 SEED = 2024  # Of the matches. Nothing was trained or tuned on it.
-RESPONSE: dict[str, Any] = {"start": "champion", "rounds": 200, "learning_rate": 5e-4, "seed": 1}
+RESPONSE: dict[str, Any] = {"start": "champion", "rounds": 200, "learning_rate": 3e-4, "seed": 2}
 SMALL_GAME: dict[str, Any] = {"cards": 8, "slots": 3}
 
 

@@ -2,7 +2,8 @@
 
 A network estimates each seat's chance to win from the position after a move. The seat to move
 takes the move that is best for itself, and TD(lambda) draws each estimate towards those that
-follow it. Run the same command again to resume.
+follow it. With --lookahead, a search of the next card settles close calls, and teaches the network.
+Run the same command again to resume.
 """
 
 import argparse
@@ -24,7 +25,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 import parlour
-from olympics_env import weights
+from olympics_env import next_cards, weights
 from olympics_env.champion import WEIGHTS, Agent
 from olympics_env.positions import PER_ROW, PER_RUN, PER_TABLE, Positions, after_moves, payoffs
 from olympics_env.settings import Settings
@@ -32,6 +33,7 @@ from olympics_env.settings import Settings
 Array = NDArray[Any]
 ID = "olympics_env:Olympics-v0"
 UPDATES = 32  # Of the weights, in each round.
+TEACHER = 10  # The weight of a look ahead, which has far less noise than a game's course.
 GAMES_AT_ONCE = 512  # On a CPU, this keeps the layers in the cache.
 
 
@@ -53,6 +55,7 @@ class Recipe:
     learning_rate: float = option(4e-3, "at the start; it falls to 0", 0, 1)
     trace: float = option(0.6, "the lambda of TD(lambda)", 0, 1)
     temperature: float = option(0.02, "of the choice of moves, in units of return", 0, 10)
+    lookahead: float = option(0.0, "learn from the next card where two moves are this close", 0, 2)
     opponent: str = option("", "learn a best response to this bot or file of weights")
     start: str = option("", "begin from this file of weights, or from 'champion'")
     seed: int = option(0, "of the network, the deals and the exploration", 0, 2**32 - 1)
@@ -62,6 +65,8 @@ class Recipe:
             value, (least, most) = getattr(self, spec.name), spec.metadata["range"]
             if not isinstance(value, str) and not least <= value <= most:
                 raise ValueError(f"{flag(spec.name)} must be from {least} to {most}, not {value}")
+        if self.lookahead and self.opponent:
+            raise ValueError("--lookahead plays every seat, so it cannot go with --opponent")
         Settings(**self.game)
 
     @property
@@ -113,8 +118,16 @@ class Network(nn.Module):
         return chances
 
 
-class Choices(NamedTuple):
-    """One step, in the games where the learner had more than one legal move."""
+class Lessons(NamedTuple):
+    """Moves, and what the network should say of each."""
+
+    observations: Array
+    actions: Array
+    targets: Array
+
+
+class Step(NamedTuple):
+    """The learner's moves, in the games where it had one to weigh."""
 
     games: Array
     seats: Array
@@ -122,14 +135,7 @@ class Choices(NamedTuple):
     actions: Array
     best: Array  # The chances after the best move...
     chosen: Array  # ...and after the one that was made.
-
-
-class Lessons(NamedTuple):
-    """Moves that were made, and the chances of each outcome that they should have been given."""
-
-    observations: Array
-    actions: Array
-    targets: Array
+    close_calls: Lessons  # Pairs of moves, with their returns by a look at the next card.
 
 
 class Table:
@@ -140,6 +146,9 @@ class Table:
         self.games = parlour.batch(ID, recipe.games, autoreset=False, view="history", **recipe.game)
         self.deal(0)
         self.opponent = self.find_opponent(recipe.opponent) if recipe.opponent else None
+        # A network has the mover's win first. For each mover, that order in terms of the seats:
+        seats, self.payoffs = range(recipe.players), payoffs(recipe.players)
+        self.orders = np.array([[*np.roll(seats, -seat), len(seats)] for seat in seats])
         self.learner = np.arange(recipe.games) % recipe.players  # Its seat, against an opponent.
 
     def deal(self, number: int) -> None:
@@ -155,47 +164,90 @@ class Table:
         agent = Agent(name)
         return lambda which: agent(self.turn.observation[which], self.turn.mask[which])
 
-    def move(self, network: Network) -> Choices:
+    def weigh(self, network: Network, turn: parlour.Turn, which: Array) -> tuple[Array, Array]:
+        """The chances after each action in these games, and its return to the mover."""
+        legal = turn.mask[which] != 0
+        chances = network.chances(self.settings, turn.observation[which], legal)
+        return chances, np.where(legal, chances @ self.payoffs, -np.inf)
+
+    def look_ahead(self, network: Network, which: Array, actions: Array) -> Array:
+        """The return of each action: the mean over the next card, with the best move after it."""
+        if not len(which):
+            return np.zeros(0)
+        origins, turn = next_cards.outcomes(self.games, which, actions)
+        results, going = outcomes(turn), np.flatnonzero(~turn.done)
+        chances, returns = self.weigh(network, turn, going)
+        best = chances[np.arange(len(going)), returns.argmax(1)]
+        results[going[:, None], self.orders[turn.seat[going]]] = best
+        results = np.take_along_axis(results, self.orders[self.turn.seat[which[origins]]], 1)
+        return np.asarray(np.bincount(origins, results @ self.payoffs) / np.bincount(origins))
+
+    def move(self, network: Network) -> Step:
         """Make one move in every game."""
-        turn = self.turn
+        turn, margin = self.turn, self.recipe.lookahead
         actions, choosing = turn.mask.argmax(1), np.count_nonzero(turn.mask, axis=1) > 1
         if self.opponent and len(theirs := np.flatnonzero(choosing & (turn.seat != self.learner))):
             actions[theirs], choosing[theirs] = self.opponent(theirs), False
-        mine = np.flatnonzero(choosing)
-        observations, legal, each = turn.observation[mine], turn.mask[mine] != 0, range(len(mine))
-        chances = network.chances(self.settings, observations, legal)
-        returns = np.where(legal, chances @ payoffs(self.recipe.players), -np.inf)
-        best = chances[each, returns.argmax(1)]
+        # Only a look ahead needs the values of forced moves.
+        mine = np.flatnonzero(~turn.done if margin else choosing)
+        each, (chances, returns) = np.arange(len(mine)), self.weigh(network, turn, mine)
+
+        top = np.argsort(-returns, kind="stable")[:, :2]
+        close = returns[each, top[:, 0]] - returns[each, top[:, 1]] < margin
+        which, pairs = mine[close].repeat(2), top[close].ravel()
+        close_calls = Lessons(
+            turn.observation[which], pairs, self.look_ahead(network, which, pairs)
+        )
+
+        legal = np.isfinite(returns)
         returns[legal] += self.random.gumbel(0, self.recipe.temperature, np.count_nonzero(legal))
         actions[mine] = chosen = returns.argmax(1)
         self.turn = self.games.step(actions)
-        return Choices(mine, turn.seat[mine], observations, chosen, best, chances[each, chosen])
+        seen = mine, turn.seat[mine], turn.observation[mine]
+        return Step(*seen, chosen, chances[each, top[:, 0]], chances[each, chosen], close_calls)
 
-    def play(self, network: Network) -> Lessons:
-        """Play the games out, then work back from their ends to a target for each choice."""
-        players, steps, lessons = self.recipe.players, [], []
+    def play(self, network: Network) -> tuple[Lessons, Lessons]:
+        """Play the games out, then work back from their ends to the chances after each move."""
+        steps, moves = [], []
         while not self.turn.done.all():
             steps.append(self.move(network))
-        # `target` has the outcomes in the order of the seats, and a network has the mover's first.
-        target = np.column_stack([self.turn.won, ~self.turn.won.any(1)]).astype(np.float32)
-        orders = np.array([[*np.roll(range(players), -seat), players] for seat in range(players)])
+        target = outcomes(self.turn)
         for step in reversed(steps):
-            as_mover = step.games[:, None], orders[step.seats]
+            as_mover = step.games[:, None], self.orders[step.seats]
             later = target[as_mover]
-            lessons.append((step.observations, step.actions, later))
+            moves.append(Lessons(step.observations, step.actions, later))
             # Count the best move, so that exploring does not lower the values that are learned.
             target[as_mover] = step.best + self.recipe.trace * (later - step.chosen)
-        return Lessons(*map(np.concatenate, zip(*lessons, strict=True)))
+        return joined(moves), joined([step.close_calls for step in steps])
 
 
-def learn(model: nn.Module, optimiser: torch.optim.Adam, table: Table, lessons: Lessons) -> float:
+def outcomes(turn: parlour.Turn) -> Array:
+    """For games that are done: a 1 for the seat that won, or last of all for a draw."""
+    return np.column_stack([turn.won, ~turn.won.any(1)]).astype(np.float32)
+
+
+def joined(parts: list[Lessons]) -> Lessons:
+    return Lessons(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def learn(
+    model: nn.Module, optimiser: torch.optim.Adam, table: Table, moves: Lessons, pairs: Lessons
+) -> float:
     """Use each lesson once, and return the mean loss. Every rank makes as many updates."""
     only, losses = np.eye(table.settings.actions, dtype=bool), []
-    for part in np.array_split(table.random.permutation(len(lessons.actions)), UPDATES):
-        masks = only[lessons.actions[part]]
-        logits = model(after_moves(table.settings, lessons.observations[part], masks))
-        targets = torch.as_tensor(lessons.targets[part], device=logits.device)
-        loss = -(targets.T * logits.T.log_softmax(0)).sum() / len(part)
+    counts = len(moves.actions), len(pairs.actions) // 2
+    parts = [np.array_split(table.random.permutation(count), UPDATES) for count in counts]
+    for some, close in zip(*parts, strict=True):
+        both = np.concatenate([2 * close, 2 * close + 1])
+        observations = np.concatenate([moves.observations[some], pairs.observations[both]])
+        masks = only[np.concatenate([moves.actions[some], pairs.actions[both]])]
+        logs = model(after_moves(table.settings, observations, masks)).T.log_softmax(0)
+        played, compared = logs.split([len(some), len(both)], 1)
+        loss = -(logs.new_tensor(moves.targets[some]).T * played).sum() / len(some)
+        if len(close):  # It is the difference between two moves that decides, so that counts most.
+            returns = logs.new_tensor(table.payoffs) @ compared.exp()
+            errors = (returns - logs.new_tensor(pairs.targets[both])).view(2, -1)
+            loss += TEACHER * (errors.square().mean() + 2 * errors.diff(dim=0).square().mean())
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -229,9 +281,9 @@ def starting_point(recipe: Recipe, out: Path) -> tuple[dict[str, int], dict[str,
     """How far the run has come, and its arrays: from its checkpoint, from --start, or none."""
     if (out / "checkpoint.npz").exists():
         header, arrays = weights.read(out / "checkpoint.npz")
-        then = header["recipe"]
-        if changed := [name for name, now in vars(recipe).items() if then.get(name) != now]:
-            was = ", ".join(f"{flag(name)} {then.get(name)!r}" for name in changed)
+        then = vars(Recipe()) | header["recipe"]
+        if changed := [name for name, now in vars(recipe).items() if then[name] != now]:
+            was = ", ".join(f"{flag(name)} {then[name]!r}" for name in changed)
             raise ValueError(f"{out} holds a run with {was}: repeat that, or give another --out")
         return header["progress"], arrays
     if (out / "weights.npz").exists():
@@ -274,7 +326,7 @@ def train(
         share = min(done / 5, 1) * (1 - (done - 1) / recipe.rounds)
         optimiser.param_groups[0]["lr"] = recipe.learning_rate * share
         table.deal(done)
-        loss = learn(model, optimiser, table, table.play(network))
+        loss = learn(model, optimiser, table, *table.play(network))
         if done % save_every and done < recipe.rounds:
             continue
         seconds = torch.tensor(time.process_time() - clock, device=device)
