@@ -96,7 +96,7 @@ def draw(rows: list[Row], path: Path) -> None:
             panel.plot(values, mean, "s--" if advanced else "o-", markersize=4, label=label)
             panel.fill_between(values, low, high, alpha=0.2)
         panel.set(xlabel=name, xscale="log" if name == "cards" else "linear")
-        panel.set_xticks(values, map(str, values), fontsize=8)
+        panel.set_xticks(values[::2], map(str, values[::2]))
         panel.minorticks_off()
         panel.axhline(0, color="grey", linewidth=0.8)
     panels[0].set_ylabel("planner's mean return")
