@@ -16,7 +16,7 @@ from parlour.engine.game import Bot
 from parlour.engine.record import MAX_PLAYERS, Array, Record, finish, seat_after
 from parlour.engine.wave import Wave
 
-BUDGET, MAX_BUDGET = 16, 10_000
+BUDGET, MAX_BUDGET = 16, 1000
 MARGIN = 0.025  # A move whose race is this much worse than the best, in return, is not searched.
 EARLY = 6  # Nor is any, with more slots face down than this: it gains nothing yet.
 CREDIT = 0.0015  # Fitted: see `_credit`.

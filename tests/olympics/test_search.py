@@ -23,14 +23,14 @@ def test_the_budget_changes_the_moves_and_the_batch_does_not():
     assert np.array_equal(games.select(range(299, -1, -2)).bot_actions(deep), actions[::-2])
 
 
-@pytest.mark.parametrize("budget", [0, 10_001, 2.5])
+@pytest.mark.parametrize("budget", [0, 1001, 2.5])
 def test_a_budget_past_the_limits_is_refused(budget):
     with pytest.raises((ValueError, TypeError), match="budget"):
         after(0).bot_actions(Player("search", budget=budget))
 
 
 def test_the_largest_budget_plays():
-    players = [Player("search", budget=10_000), "planner"]
+    players = [Player("search", budget=1000), "planner"]
     assert parlour.match("Olympics-v0", players, 20, slots=4, cards=14).games == 20
 
 
