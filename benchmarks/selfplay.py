@@ -24,7 +24,7 @@ import selfplay_olympics  # noqa: E402
 from selfplay_olympics import ID, UPDATES, Network, Recipe, train  # noqa: E402
 
 SEED = 2024  # Of the matches. Nothing was trained or tuned on it.
-RESPONSE: dict[str, Any] = {"start": "champion", "rounds": 200, "learning_rate": 3e-4, "seed": 2}
+RESPONSE: dict[str, Any] = {"initial": "champion", "rounds": 200, "learning_rate": 3e-4, "seed": 2}
 SMALL_GAME: dict[str, Any] = {"cards": 8, "slots": 3}
 
 
@@ -80,11 +80,11 @@ def exploitability(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
 
 def scaling(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
     """Games a second by the clock, with one rank and with two. It needs two idle cores."""
-    rounds, found = 24, {}
+    rounds, found = 16, {}
     for ranks in 1, 2:
         command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
         command += ["--master-addr=127.0.0.1", "--master-port=29517", selfplay_olympics.__file__]
-        command += ["--start=champion", "--learning-rate=1e-4", f"--rounds={rounds}"]
+        command += ["--initial=champion", "--learning-rate=1e-4", f"--rounds={rounds}"]
         command += ["--save-every=4", f"--out={folder / str(ranks)}"]
         loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
         with subprocess.Popen(command, env=loopback, stdout=subprocess.PIPE, text=True) as run:

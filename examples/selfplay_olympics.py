@@ -57,7 +57,7 @@ class Recipe:
     temperature: float = option(0.02, "of the choice of moves, in units of return", 0, 10)
     lookahead: float = option(0.0, "learn from the next card where two moves are this close", 0, 2)
     opponent: str = option("", "learn a best response to this bot or file of weights")
-    start: str = option("", "begin from this file of weights, or from 'champion'")
+    initial: str = option("", "begin from this file of weights, or from 'champion'")
     seed: int = option(0, "of the network, the deals and the exploration", 0, 2**32 - 1)
 
     def __post_init__(self) -> None:
@@ -278,7 +278,7 @@ def restore(arrays: dict[str, Array], network: Network, optimiser: torch.optim.A
 
 
 def starting_point(recipe: Recipe, out: Path) -> tuple[dict[str, int], dict[str, Array]]:
-    """How far the run has come, and its arrays: from its checkpoint, from --start, or none."""
+    """How far the run has come, and its arrays: from its checkpoint, from --initial, or none."""
     if (out / "checkpoint.npz").exists():
         header, arrays = weights.read(out / "checkpoint.npz")
         then = vars(Recipe()) | header["recipe"]
@@ -289,10 +289,10 @@ def starting_point(recipe: Recipe, out: Path) -> tuple[dict[str, int], dict[str,
     if (out / "weights.npz").exists():
         raise ValueError(f"{out} holds weights but no checkpoint: give another --out")
     arrays = {}
-    if recipe.start:
-        width, arrays = recipe.read_weights(recipe.start)
+    if recipe.initial:
+        width, arrays = recipe.read_weights(recipe.initial)
         if width != recipe.width:
-            raise ValueError(f"--start {recipe.start} needs --width {width}")
+            raise ValueError(f"--initial {recipe.initial} needs --width {width}")
     out.mkdir(parents=True, exist_ok=True)
     return {"rounds": 0, "games": 0, "cpu_seconds": 0}, arrays
 
@@ -322,7 +322,7 @@ def train(
     table, clock = Table(recipe, rank), time.process_time()
 
     for done in range(progress["rounds"] + 1, recipe.rounds + 1):
-        # The warm-up spares weights from --start the first, blind steps of a new optimiser.
+        # The warm-up spares weights from --initial the first, blind steps of a new optimiser.
         share = min(done / 5, 1) * (1 - (done - 1) / recipe.rounds)
         optimiser.param_groups[0]["lr"] = recipe.learning_rate * share
         table.deal(done)
