@@ -229,7 +229,7 @@ class Agent(nn.Module):
         table = observations[:, self.table_starts :]
         summary = torch.cat([table, places.amax(1)], 1)
         question = self.question(table) + self.nuance(summary)
-        answers = torch.cat([notes.unflatten(1, (-1, NOTES)), places], 2)
+        answers = torch.cat([torch.unflatten(notes, 1, (-1, NOTES)), places], 2)
         scores = (answers * question[:, None]).sum(2)
         # PASS needs no score, as it is never one of several legal actions.
         scores = scores.masked_fill(masks[:, :-1] == 0, -1e9)
@@ -326,7 +326,7 @@ def loss(agent: Agent, games: Games, advantage: Tensor, how: Training) -> Tensor
     gain = (gain - gain.mean()) / (gain.std(correction=0) + 1e-3)
     clipped = torch.minimum(ratio * gain, ratio.clamp(1 - how.clip, 1 + how.clip) * gain)
     entropy = -(policy.exp() * policy).sum(1)
-    return (0.5 * (values - target) ** 2 - clipped - how.entropy_bonus * entropy).mean()
+    return torch.mean(0.5 * (values - target) ** 2 - clipped - how.entropy_bonus * entropy)
 
 
 def train(
@@ -352,7 +352,7 @@ def train(
         games = play(agent, envs)
         advantage = advantages(games, discount, how.gae_lambda)
         for _ in range(how.epochs):
-            for some in torch.randperm(envs.num_envs).split(how.minibatch):
+            for some in torch.split(torch.randperm(envs.num_envs), how.minibatch):
                 minibatch = Games(*(part.index_select(1, some) for part in games))
                 if not minibatch.decisions.any():
                     continue
