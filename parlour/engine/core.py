@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from parlour import checks
-from parlour.engine import bits, loop, roster, seating, streams
+from parlour.engine import bits, loop, recycling, roster, seating, streams
 from parlour.engine.compiler import compiled
 from parlour.engine.game import Game, Settings
 from parlour.engine.layout import offsets
@@ -199,7 +199,7 @@ class Engine:
         size = len(self.games)
         return Turn(
             np.empty(size, np.int64),
-            np.empty((size, self.layout.size), np.float32),
+            recycling.empty(size, self.layout.size),
             np.empty((size, self.actions), np.int8),
             np.empty(size, np.int64),
             np.zeros((size, self.columns)),
