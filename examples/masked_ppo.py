@@ -3,7 +3,7 @@
 import argparse
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ import parlour
 GAMES_AT_ONCE = 1024
 CURVE_POINTS, CURVE_GAMES = 20, 2000
 # Training seeds fit 32 bits, so no run trains on the deals of these.
-CURVE_SEED, EVALUATION_SEED, PICTURE_SEED = range(2**32, 2**32 + 3)
+CURVE_SEED, PICTURE_SEED, EVALUATION_SEED = range(2**32, 2**32 + 3)
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Task:
     entropy: float  # The bonus at the start. Like the learning rate, it falls to 0.
     learning_rate: float
     ppo: dict[str, Any]  # The other arguments of MaskablePPO.
+    first_value: float = 0.0  # What the critic expects before it has learned.
+    settings: dict[str, Any] = field(default_factory=dict)  # For training; not for evaluation.
 
 
 def read_options(task: Task, description: str | None) -> argparse.Namespace:
@@ -101,13 +103,14 @@ def train(task: Task, options: argparse.Namespace) -> MaskablePPO:
     learning_rate = task.learning_rate
     model = MaskablePPO(
         "MlpPolicy",
-        parlour.sb3_vec_env(task.id, GAMES_AT_ONCE, opponent=task.opponent),
+        parlour.sb3_vec_env(task.id, GAMES_AT_ONCE, opponent=task.opponent, **task.settings),
         learning_rate=lambda left: learning_rate * max(left, 0),
         seed=options.seed,
         device="cpu",
         tensorboard_log=str(options.out) if options.tensorboard else None,
         **task.ppo,
     )
+    torch.nn.init.constant_(model.policy.value_net.bias, task.first_value)
     coach = Coach(task, options.steps)
     model.learn(options.steps, callback=coach)
     model.save(options.model)
@@ -149,8 +152,12 @@ def draw_curve(
     axes.fill_between(millions, low, high, alpha=0.25)
     for n, bot in enumerate(task.bots, 1):
         axes.axhline(100 * results[bot].win_rate[0].mean, color=f"C{n}", ls="--", label=bot)
-    axes.set(title=task.id, xlabel="million steps", ylabel=f"% won against {task.opponent}")
-    axes.legend(loc="lower right")
+    axes.set(
+        title=task.id.partition(":")[2],
+        xlabel="million steps",
+        ylabel=f"% won against {task.opponent}",
+    )
+    axes.legend(loc="lower right", bbox_to_anchor=(1, 0.08))
     return figure
 
 

@@ -13,7 +13,7 @@ TASK = Task(
     id="olympics_env:Olympics-v0",
     opponent="proportional",
     bots=["proportional", "random"],
-    steps=7_000_000,
+    steps=5_000_000,
     entropy=0.1,  # With much less, the agent settles early on a poor way to play.
     learning_rate=3e-3,
     ppo={
@@ -24,6 +24,8 @@ TASK = Task(
         "gae_lambda": 0.5,  # The outcome is mostly luck, so lean on the critic.
         "policy_kwargs": {"net_arch": [64, 64], "activation_fn": torch.nn.ReLU},
     },
+    # A beginner loses nearly every game. A critic that expects better teaches it to play for time.
+    first_value=-1.0,
 )
 
 

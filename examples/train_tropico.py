@@ -14,17 +14,18 @@ TASK = Task(
     id="tropico_env:TropicoNotebook-v0",
     opponent="recent",
     bots=["card_counter", "recent", "random"],
-    steps=7_000_000,
+    steps=5_000_000,
     entropy=0.02,
     learning_rate=3e-3,
     ppo={
         "n_steps": 16,
         "batch_size": 1024,
         "n_epochs": 2,
-        "gamma": 1.0,
-        "gae_lambda": 0.4,  # The outcome is mostly luck, so lean on the critic.
+        "gamma": 0.8,
+        "gae_lambda": 0.8,
         "policy_kwargs": {"net_arch": [64, 64], "activation_fn": torch.nn.ReLU},
     },
+    settings={"reward": "guess"},  # It says far more about a drop than the game's outcome does.
 )
 
 

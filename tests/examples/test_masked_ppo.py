@@ -26,7 +26,7 @@ def run(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize(("game", "picture"), [("olympics", "slots"), ("tropico", "kept")])
 def test_a_short_run_improves_on_its_starting_policy(run, game, picture, capsys):
-    task = run(game, "--steps", "400000", "--games", "200", "--tensorboard")["TASK"]
+    task = run(game, "--steps", "300000", "--games", "200", "--tensorboard")["TASK"]
     out = Path(f"runs/{game}-1")
     trained = MaskablePPO.load(out / f"{game}.zip")
     start = MaskablePPO("MlpPolicy", parlour.sb3_vec_env(task.id, 1024), seed=0, **task.ppo)
