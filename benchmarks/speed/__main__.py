@@ -54,7 +54,7 @@ def main() -> int:
     options = read_options()
     ids = {} if options.gate else racers.IDS
     print(
-        f"Measuring, for about {1 if options.gate else 4} min. Keep the machine idle.", flush=True
+        f"Measuring, for about {1 if options.gate else 5} min. Keep the machine idle.", flush=True
     )
     threads = {name: costs.two_threads(id) for name, id in ids.items()}
     results = {"machine": options.machine | {"pinned": race.pin()}, "rounds": options.rounds}
@@ -65,7 +65,7 @@ def main() -> int:
     else:
         each = costs.share_of_training, costs.first_step, costs.state_bytes, costs.by_games
         results["costs"] = {
-            name: {"two_threads": threads[name]} | {cost.__name__: cost(id) for cost in each}
+            name: threads[name] | {cost.__name__: cost(id) for cost in each}
             for name, id in ids.items()
         }
         results["by_setting"] = costs.by_setting()

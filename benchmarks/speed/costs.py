@@ -15,6 +15,7 @@ import numpy as np
 import parlour
 from benchmarks.speed import racers
 from benchmarks.speed.race import in_turns, spread
+from parlour.engine.threads import sum_over_slices
 
 MILLION = 1_000_000
 FIRST_STEP = """
@@ -27,20 +28,25 @@ print(time.perf_counter() - start)
 """
 
 
-def two_threads(id: str, games: int = 65_536, steps: int = 200) -> dict[str, float]:
-    """How many times as fast `step` is on two threads. The actions are chosen apart."""
+def two_threads(id: str, games: int = 65_536, steps: int = 400) -> dict[str, dict[str, float]]:
+    """How many times as fast `step` is on two threads, with the actions chosen apart. Plain
+    arithmetic, split in the same way at the same moments, shows what the machine allows."""
     envs = [gymnasium.make_vec(id, num_envs=games, threads=threads) for threads in (1, 2)]
     results: list[Any] = [env.reset(seed=0) for env in envs]
-    seconds = np.zeros((steps, 2))
+    angles, sines = np.linspace(0, 1e3, 16 * games), np.empty(16 * games)
+    clock = np.zeros((3, steps, 2))
     for step in range(steps):
         actions = racers.choose(results[0][-1]["action_mask"], step)
         for n, env in enumerate(envs):
-            start = time.perf_counter()
+            clock[0, step, n] = time.perf_counter()
             results[n] = env.step(actions)
-            seconds[step, n] = time.perf_counter() - start
+            clock[1, step, n] = time.perf_counter()
+            sum_over_slices(lambda part: np.sin(angles[part], sines[part]).size, len(sines), n + 1)
+            clock[2, step, n] = time.perf_counter()
     if not np.array_equal(results[0][0], results[1][0]):
         raise RuntimeError(f"{id} plays other games on two threads")
-    return spread(seconds[:, 0] / seconds[:, 1])
+    ours, arithmetic = (spread(one / two) for one, two in np.diff(clock, axis=0).swapaxes(1, 2))
+    return {"two_threads": ours, "two_threads_of_arithmetic": arithmetic}
 
 
 def first_step(id: str) -> dict[str, float]:
@@ -93,21 +99,17 @@ def state_bytes(id: str) -> int:
 def by_games(id: str) -> dict[int, float]:
     """Nanoseconds a step through `gym.make_vec`, by the number of games."""
     sizes = 1, 16, 256, 4096, 65_536, MILLION
-    return {size: _nanoseconds(racers.vector(id, size), 30) for size in sizes}
+    return _nanoseconds({size: racers.vector(id, size) for size in sizes}, 30)
 
 
 def by_setting() -> dict[str, dict[int, float]]:
     """Nanoseconds a step through `gym.make_vec`, as rows and rings grow."""
     olympics, tropico, _ = racers.IDS.values()
-    return {
-        "slots": {
-            n: _nanoseconds(racers.vector(olympics, slots=n, cards=5 * n - 1))
-            for n in (2, 4, 8, 12, 16)
-        },
-        "covers": {n: _nanoseconds(racers.vector(tropico, covers=n)) for n in (6, 9, 16, 24, 32)},
-    }
+    rows = {n: racers.vector(olympics, slots=n, cards=5 * n - 1) for n in (2, 4, 8, 12, 16)}
+    rings = {n: racers.vector(tropico, covers=n) for n in (6, 9, 16, 24, 32)}
+    return {"slots": _nanoseconds(rows), "covers": _nanoseconds(rings)}
 
 
-def _nanoseconds(racer: racers.Racer, warm_up: int = 100) -> float:
-    (speeds,) = in_turns({"": racers.warmed(racer, warm_up).speed}, 7).values()
-    return round(1e9 / float(np.median(speeds)))
+def _nanoseconds(field: dict[int, racers.Racer], warm_up: int = 100) -> dict[int, float]:
+    timers = {str(n): racers.warmed(racer, warm_up).speed for n, racer in field.items()}
+    return {int(n): round(1e9 / float(np.median(of))) for n, of in in_turns(timers, 11).items()}

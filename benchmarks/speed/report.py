@@ -49,6 +49,10 @@ def _cost_tables(costs: Mapping[str, Any], by_setting: Mapping[str, Any]) -> lis
     of = list(costs.values())
     lines = [
         ["two threads, times one", *(_with_quartiles(c["two_threads"], 1, ".2f") for c in of)],
+        [
+            "the same, for plain arithmetic",
+            *(_with_quartiles(c["two_threads_of_arithmetic"], 1, ".2f") for c in of),
+        ],
         ["share of MaskablePPO's time", *(f"{c['share_of_training']:.1%}" for c in of)],
         ["import to first step, warm", *(f"{c['first_step']['warm']} s" for c in of)],
         ["import to first step, cold", *(f"{c['first_step']['cold']} s" for c in of)],
