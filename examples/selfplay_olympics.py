@@ -4,6 +4,8 @@ A network estimates each seat's chance to win from the position after a move. Th
 takes the move that is best for itself, and TD(lambda) draws each estimate towards those that
 follow it. With --lookahead, a search of the next card settles close calls, and teaches the network.
 Run the same command again to resume.
+
+It shares private modules with the bot `champion`, so pin Parlour's version if you copy it.
 """
 
 import argparse

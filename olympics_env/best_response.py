@@ -51,7 +51,7 @@ class _Response:
     """Lines of play meet again only at a trade, so only the positions after one are remembered."""
 
     def __init__(self, player: Player, settings: Settings) -> None:
-        policy = player.player
+        policy = player._player
         recurrent = hasattr(sb3_policy(policy), "lstm_actor")
         if player.sample or (recurrent if is_sb3(policy) else has_state(policy)):
             raise PlayerError(

@@ -1,7 +1,7 @@
 """The cards of Mémo Tropico."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from parlour import checks
 
@@ -30,10 +30,18 @@ def checked(deck: Any, covers: int, colours: int) -> Any:
 
 
 class Copies(dict[str, int]):
-    """Copies per animal of each kind. Settings are keys of caches, so it has a hash."""
+    """Copies per animal of each kind. Settings are shared through caches, so it is frozen."""
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(tuple(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Copies, (dict(self),)
+
+    def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
+        raise TypeError("the deck of a game's settings cannot change: edit a copy, dict(deck)")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
 
 def cards(deck: Any, covers: int, colours: int) -> tuple[Card, ...]:

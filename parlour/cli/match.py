@@ -24,6 +24,7 @@ from typing import Any
 from parlour.cli import GATE_FAILED, parsing
 from parlour.cli.progress import ProgressBar
 from parlour.engine import roster
+from parlour.engine.core import ON_ILLEGAL
 from parlour.evaluation import matches
 from parlour.evaluation.records import as_keywords
 from parlour.evaluation.results import MatchResult
@@ -56,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--overwrite", action="store_true", help="let --record replace a file")
     add(
         "--on-illegal",
-        choices=["raise", "forfeit", "random"],
+        choices=ON_ILLEGAL,
         default="raise",
         help="what a player's illegal action does (default: raise, which is an error)",
     )

@@ -46,7 +46,10 @@ def without_lowest(members: int) -> int:
 
 
 def under(sixteen: Any, limit: int) -> int:
-    """Which of 16 adjacent unsigned bytes are under `limit`."""
+    """Which of 16 adjacent unsigned bytes are under `limit`.
+
+    It is no kernel, so clear Numba's cache after editing it or its compiled form.
+    """
     return sum(only(i) for i in range(16) if sixteen[i] < limit)
 
 

@@ -1,4 +1,4 @@
-"""Compilation with Numba, and a cache on disk that notices every edit."""
+"""Compilation with Numba, and a cache on disk that notices an edit to any kernel."""
 
 import contextlib
 import functools

@@ -23,6 +23,7 @@ from parlour.engine.wave import Wave
 from parlour.errors import ForfeitWarning, IllegalActionError, PlayerError
 
 MAX_BYTES = 8 << 30  # Of state and one step's observations.
+ON_ILLEGAL = "forfeit", "random", "raise"
 
 
 @dataclass(slots=True)
@@ -32,7 +33,7 @@ class Turn:
     seat: Array  # The seat to move.
     observation: Array  # What that seat sees.
     mask: Array  # Its legal actions, as int8.
-    opponent: Array  # Which of a pool's opponents plays; 0 without a pool.
+    _opponent: Array  # Which of a pool's opponents plays, where the caller has one seat.
     rewards: Array  # Games x seats: earned by the last step.
     done: Array  # The game has ended.
     illegal: Array  # The last action was illegal.
@@ -55,7 +56,7 @@ class Engine:
         deal_when_closed: bool = False,
     ) -> None:
         self.game, self.settings, self.layout = game, settings, game.layout(settings)
-        self.on_illegal = checks.choice("on_illegal", on_illegal, ["forfeit", "random", "raise"])
+        self.on_illegal = checks.choice("on_illegal", on_illegal, ON_ILLEGAL)
         self.threads = checks.integer("threads", threads, 1, MAX_THREADS)
         self.columns = 1 if one_seat else settings.players
         self.actions = checks.integer("the number of actions", settings.actions, 1, 63)
@@ -241,7 +242,7 @@ class Engine:
     def _advance_all(self, which: Array, actions: Array, turn: Turn) -> int:
         return self.loops.advance(
             self.games, self.sittings, self.deals, self.setup, self.lineups, which, actions,
-            turn.seat, turn.observation, turn.mask, turn.opponent,
+            turn.seat, turn.observation, turn.mask, turn._opponent,
             turn.rewards, turn.done, turn.illegal, turn.won,
         )  # fmt: skip
 
@@ -289,14 +290,14 @@ class Engine:
     def bot_actions(self, bot: str | Player) -> Array:
         self.check_ready()
         player = Player(bot)
-        if not isinstance(player.player, str) or player.perception:
+        if not isinstance(player._player, str) or player._perception:
             raise TypeError(
                 f"bot_actions takes a bot's name, which sees what the seat sees, not {player.name}"
             )
         which = np.flatnonzero(self.sittings["legal"])
         wave = Wave(self, roster.seated(player, self.game, self.settings), which)
         for seat in np.flatnonzero(np.bincount(wave.seats)).tolist():
-            roster.check_bot(player.player, self.game, self.settings, seat)
+            roster.check_bot(player._player, self.game, self.settings, seat)
         actions = np.full(len(self.games), self.settings.pass_action, np.int64)
         if len(which):
             actions[which] = wave.player.choose(wave)

@@ -38,7 +38,7 @@ class Player:
         if isinstance(player, Player):
             budget = player.budget if budget is None else budget
             sample, name = sample or player.sample, name or player._name
-            player, perception = player.player, player.perception | perception
+            player, perception = player._player, player._perception | perception
         if not (isinstance(player, str) or callable(player) or has_state(player) or is_sb3(player)):
             raise TypeError(
                 "a player must be a bot's name, a function policy(observations, masks), an SB3 "
@@ -47,21 +47,21 @@ class Player:
             )
         if not isinstance(name, str | None):
             raise TypeError(f"name must be a string, not {checks.shown(name)}")
-        self.player: Any = player
+        self._player: Any = player
         self.budget: int | None = None if budget is None else checks.integer("budget", budget, 1)
         self.sample: bool = checks.flag("sample", sample)
-        self.perception: dict[str, Any] = perception
+        self._perception: dict[str, Any] = perception
         self._name: str | None = name
 
     @property
     def name(self) -> str:
         """The name given; or else the bot's, function's or class's, with its options."""
-        player = self.player
+        player = self._player
         if self._name:
             return self._name
         name = player if isinstance(player, str) else getattr(player, "__name__", None)
         name = name or type(player).__name__
-        options = self.perception | ({"budget": self.budget} if self.budget else {})
+        options = self._perception | ({"budget": self.budget} if self.budget else {})
         details = ", ".join(f"{key}={value}" for key, value in options.items())
         return f"{name}({details})" if details else name
 
@@ -72,11 +72,11 @@ class Player:
         return Player(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        if not is_sb3(self.player):
+        if not is_sb3(self._player):
             return vars(self)
         from parlour.engine.sb3_player import Snapshot
 
-        return vars(self) | {"player": Snapshot(sb3_policy(self.player)), "_name": self.name}
+        return vars(self) | {"_player": Snapshot(sb3_policy(self._player)), "_name": self.name}
 
 
 class Pool:
@@ -127,4 +127,6 @@ def is_sb3(player: object) -> bool:
 
 
 def sb3_policy(model: Any) -> Any:
-    return getattr(model, "policy", model)
+    """A model's policy. Anything else is itself, even a user's wrapper that has a `policy`."""
+    base = sys.modules.get("stable_baselines3.common.base_class")
+    return model.policy if base and isinstance(model, base.BaseAlgorithm) else model

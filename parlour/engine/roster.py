@@ -28,15 +28,15 @@ class Seated:
 
 def seated(player: Player, game: Game, settings: Settings) -> Seated:
     """Check that `player` can play this game, before anything changes."""
-    policy = player.player
-    checks.known_names(f"option of player {player.name}:", player.perception, game.perception)
+    policy = player._player
+    checks.known_names(f"option of player {player.name}:", player._perception, game.perception)
     if player.sample and not is_sb3(policy):
         raise PlayerError(f"player {player.name} cannot sample: only an SB3 model can")
     if isinstance(policy, str):
         return _seated_bot(player, game, settings)
     if player.budget:
         raise PlayerError(f"player {player.name} takes no budget: only a searching bot does")
-    settings = dataclasses.replace(settings, **player.perception)
+    settings = dataclasses.replace(settings, **player._perception)
     if check := getattr(policy, "_check_settings", None):  # Our own policies know their game.
         check(settings)
     if is_sb3(policy):
@@ -54,9 +54,9 @@ def check_bot(name: str, game: Game, settings: Settings, seat: int) -> None:
 
 
 def _seated_bot(player: Player, game: Game, settings: Settings) -> Seated:
-    name = checks.choice(f"a bot of {game.name}", player.player, ["random", *game.bots])
+    name = checks.choice(f"a bot of {game.name}", player._player, ["random", *game.bots])
     perception = game.bot_perception(settings) if game.bot_perception else {}
-    settings = dataclasses.replace(settings, **perception | player.perception)
+    settings = dataclasses.replace(settings, **perception | player._perception)
     for seat in range(settings.players):
         check_bot(name, game, settings, seat)
     bot = game.bots.get(name)

@@ -21,7 +21,7 @@ class ModelPlayer:
     """Plays the legal action that the model likes best, so models that cannot mask play too."""
 
     def __init__(self, player: Player, observation_size: int, actions: int) -> None:
-        self.network = sb3_policy(player.player)
+        self.network = sb3_policy(player._player)
         self.sample = player.sample
         self.memory: torch.Tensor | None = None  # An LSTM's (2, layers, ids, width).
         space = self.network.observation_space

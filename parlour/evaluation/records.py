@@ -95,7 +95,7 @@ def replayed(
     )
 
 
-def logged(engine: Engine, caller: str = "you") -> Iterator[GameRecord]:
+def logged(engine: Engine) -> Iterator[GameRecord]:
     """The records of the games in an engine's log, which holds one finished deal of each."""
     assert engine.log
     movers, actions = map(np.concatenate, zip(*engine.log, strict=True))
@@ -106,7 +106,7 @@ def logged(engine: Engine, caller: str = "you") -> Iterator[GameRecord]:
     def line_up(*numbers: int) -> tuple[Settings, tuple[str, ...]]:
         players = [engine.roster.get(number) for number in numbers]
         perceived = [player.settings if player else engine.settings for player in players]
-        names = tuple(player.name if player else caller for player in players)
+        names = tuple(player.name if player else "you" for player in players)
         return _by_seat(engine.game, engine.settings, perceived), names
 
     line_ups = engine.sittings["player"][which, : engine.settings.players].tolist()

@@ -137,7 +137,7 @@ class OneSeat(Interface):
     def _info(self, turn: Turn) -> dict[str, Array]:
         info = {"action_mask": turn.mask, "seat": turn.seat, "illegal": turn.illegal}
         if self._rivals:
-            info |= {"is_success": turn.won[:, 0], "opponent": turn.opponent}
+            info |= {"is_success": turn.won[:, 0], "opponent": turn._opponent}
         return info | self._diagnostics(turn.seat)
 
     @property

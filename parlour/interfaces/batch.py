@@ -49,8 +49,8 @@ class Batch(Interface):
     def step(self, actions: Any) -> Turn:
         """Play one action in each game.
 
-        With autoreset, a game that ends is dealt again at once: `rewards`, `done` and `won` are of
-        the old game, and the rest is of the new one. Without, it stays done and ignores actions.
+        With autoreset, a game that ends is dealt again at once: `seat`, `observation`, `mask` and
+        `info` are of the new game, and the rest of the old. Without, it stays done.
         """
         turn = self._engine.step(actions)
         if self.autoreset and len(ended := turn.done.nonzero()[0]):

@@ -43,7 +43,7 @@ class SingleEnv(OneSeat, gymnasium.Env[Any, Any]):
         mask, observation = turn.mask[0].copy(), turn.observation[0].copy()
         info = {"action_mask": mask, "seat": turn.seat.item(), "illegal": turn.illegal.item()}
         if self._rivals:
-            info["is_success"], info["opponent"] = turn.won.item(), turn.opponent.item()
+            info["is_success"], info["opponent"] = turn.won.item(), turn._opponent.item()
         if self._diagnose:
             info |= row(self._diagnostics(turn.seat), 0)
         self._show()

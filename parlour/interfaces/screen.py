@@ -22,9 +22,7 @@ class Screen:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_window": None}  # A module cannot be pickled.
 
-    def render(
-        self, engine: Engine, index: int, seat: int, fps: float = METADATA["render_fps"]
-    ) -> Any:
+    def render(self, engine: Engine, index: int, seat: int, fps: float) -> Any:
         """One game as `seat` sees it: text, an RGB array, or None after showing it in a window."""
         draw = engine.game.text if self.mode == "ansi" else engine.game.picture
         frame: Any = draw(engine.settings, engine.record(index), None if self.spectator else seat)

@@ -161,3 +161,17 @@ def test_a_model_that_cannot_play_here_is_named():
     with pytest.raises(PlayerError, match="player ARS gives neither chances nor values"):
         gym.make(DARE, opponent=ARS("LinearPolicy", gym.make(DARE)))
     gym.make(OLYMPICS, opponent=Player(model, view="table"), view="history").reset(seed=0)
+
+
+def test_a_wrapper_that_holds_a_models_policy_plays_for_itself():
+    class FirstLegal:
+        policy = shared_model(MaskablePPO).policy
+
+        def __call__(self, observations, masks):
+            return masks.argmax(1)
+
+    wrapped, bare = (
+        parlour.match(OLYMPICS, [player, "random"], 200).mean_return
+        for player in (FirstLegal(), lambda observations, masks: masks.argmax(1))
+    )
+    assert wrapped == bare

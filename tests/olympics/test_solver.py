@@ -98,7 +98,7 @@ def test_value_is_that_of_a_search_of_every_deal(settings):
 @each(game(2, 7), game(2, 7, True), game(3, 7, True), game(3, 8))
 def test_optimal_play_of_every_deal_returns_the_value(settings):
     solution = solved(**settings)
-    mean = brute_force(settings, [solution.policy.player] * 2)
+    mean = brute_force(settings, [solution.policy._player] * 2)
     assert mean == pytest.approx(solution.value, abs=1e-12)
 
 
@@ -204,7 +204,7 @@ def test_the_bare_function_refuses_another_game_too(other):
     games = parlour.batch("Olympics-v0", 8, seed=0, view="history", **other)
     turn = games.step(games.reset().mask.argmax(1))
     with pytest.raises(parlour.PlayerError, match="solved for"):
-        solved(**game(3, 7)).policy.player(turn.observation, turn.mask)
+        solved(**game(3, 7)).policy._player(turn.observation, turn.mask)
 
 
 @pytest.mark.parametrize(("slots", "cards"), [(2, 12), (3, 13), (5, 13), (6, 13), (8, 39)])

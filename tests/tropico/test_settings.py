@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import parlour
-import tropico_env  # noqa: F401
+from tropico_env.settings import Settings
 
 DEAL = {"animals": list(range(9)), "covers": list(range(8, -1, -1)), "order": list(range(54))}
 FIND = "animal", 0, 0, 0
@@ -142,3 +142,13 @@ def test_a_bad_deal_is_refused_and_the_game_goes_on(deal, error, message):
 
 def test_a_deal_is_written_back_the_same():
     assert checked().write_deal(checked().read_deal(DEAL)) == DEAL
+
+
+def test_a_deck_that_settings_share_cannot_be_edited():
+    deck = Settings().deck
+    with pytest.raises(TypeError, match="edit a copy"):
+        deck["animal"] = 1
+    with pytest.raises(TypeError, match="edit a copy"):
+        deck.update(animal=1)
+    assert Settings(deck=deck | {"animal": 1}).deck["animal"] == 1
+    assert hash(pickle.loads(pickle.dumps(deck))) == hash(deck)
