@@ -25,8 +25,7 @@ OLYMPICS = [
 ]
 TROPICO = [
     Player("random", notebook=None),
-    *(Player(bot, notebook=k) for k in (1, 2, 3, 4, 5, 6) for bot in ("recent", "card_counter")),
-    Player("recent", notebook=9),
+    *(Player(bot, notebook=k) for k in range(10) for bot in ("recent", "card_counter")),
 ]
 # Each sweep changes one setting from its default.
 SWEEPS = {

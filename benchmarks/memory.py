@@ -107,10 +107,6 @@ class Sweep:
             agent = ppo.train(player, id, how, opponent=parlour.Pool(["recent", NEVER_FORGETS]))
         return [self.wins(id, agent, opponent) for opponent in ("recent", NEVER_FORGETS)]
 
-    def notebook_sizes(self, bot: str) -> Any:
-        players = (parlour.Player(bot, notebook=size) for size in range(10))
-        return [self.wins("TropicoNotebook-v0", player, "recent") for player in players]
-
     def notebook_agent(self, seed: int) -> Any:
         """It is paid for each guess, as it would lose nearly every game until it could guess."""
         id = "TropicoNotebook-v0"
@@ -141,7 +137,6 @@ class Sweep:
             "yardsticks": {id: once(self.yardsticks, id) for id in IDS},
             "duels": [once(self.duel, "per-place", seed) for seed in seeds],
             "swap_blind_duel": once(self.duel, "swap-blind", 0),
-            "notebook_sizes": {b: once(self.notebook_sizes, b) for b in ("recent", "card_counter")},
             "notebook_agents": [once(self.notebook_agent, seed) for seed in seeds],
         }
 

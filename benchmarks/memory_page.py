@@ -12,7 +12,7 @@ GUESSES, COVERS = 54, 9  # In a solitaire game.
 
 
 def tables(results: dict[str, Any]) -> dict[str, str]:
-    ids, models, sizes = list(results["yardsticks"]), results["rates"], results["notebook_sizes"]
+    ids, models = list(results["yardsticks"]), results["rates"]
     found = {_short(id).lower(): _solitaire(results, id) for id in ids}
     found["long"] = _table(
         ["model", "right, 540 swaps"],
@@ -34,10 +34,6 @@ def tables(results: dict[str, Any]) -> dict[str, str]:
     found["duels"] = _table(
         ["player", "wins against `recent`", "against `recent` with `notebook=9`"],
         [[name, *map(_interval, duel)] for name, duel in duels.items()],
-    )
-    found["notebook-sizes"] = _table(
-        ["entries", *(f"`{bot}` wins" for bot in sizes)],
-        [[k, *map(_interval, wins)] for k, wins in enumerate(zip(*sizes.values(), strict=True))],
     )
     found["notebook-agent"] = _table(
         ["seed", "wins against `card_counter`", "against `recent`"],

@@ -52,7 +52,7 @@ def lookup(id: str) -> dict[str, Any]:
     ids = _ids()
     if name in _games:
         name = next(key for key in ids if ids[key]["game"] == _games[name].address)
-    return dict(ids[checks.choice("id", name, ids)])
+    return dict(ids[checks.choice("id", name, [*ids, *_games])])
 
 
 def every_seat(id: str, keywords: Mapping[str, Any]) -> dict[str, Any]:

@@ -92,7 +92,7 @@ def view(settings: Settings, game: Record, viewer: int | None) -> View:
         swapped=in_event if game.event in (SWAP_PLACES, SWAP_COVERS) else [],
         card=Card(kind, animal, tuple(colours[: COLOURS_USED[kind]])) if game.card_up else None,
         stack=stack(game) if viewer is None else "",
-        event=event(game, viewer) if sees_event else "",
+        event="Last event: " * (not watching) + event(game, viewer) if sees_event else "",
         news=news(game, viewer),
     )
 

@@ -74,8 +74,8 @@ def run(args: argparse.Namespace) -> int:
         with matches.recording(args.record, args.overwrite) as writer, bar:
             players = [parsing.player(text) for text in args.players]
             baseline = None if args.baseline is None else parsing.player(args.baseline)
-            for player in players:  # So that the last match cannot fail for a misspelt name.
-                roster.seated(player, game, settings)
+            # Before any match, so that the last cannot fail for a misspelt name.
+            seated = [roster.seated(player, game, settings) for player in players]
             results = {
                 line_up: matches.play(
                     game, settings, [players[k] for k in line_up], args.games, args.seed,
@@ -98,6 +98,10 @@ def run(args: argparse.Namespace) -> int:
         each = " a match" if len(results) > 1 else ""
         games = f"{deals * settings.players:,} games{each} on {deals:,} deals"
         print(printable(f"{title}: {games}, seed {args.seed}"), _tables(names, results), sep="\n\n")
+        # A bot keeps its own notebook, and a model may have learned with one that it lacks here.
+        for name in game.perception:
+            own = (f"{one.name} has {getattr(one.settings, name)}" for one in seated)
+            print(printable(f"{name}: {', '.join(own)}"))
         if gates:
             print("", *map(_verdict, gates), sep="\n")
     return 0 if passed else GATE_FAILED

@@ -40,6 +40,8 @@ def game_and_settings(args: argparse.Namespace) -> tuple[Game, Settings]:
     keywords = registry.every_seat(args.id, {})
     address = keywords.pop("game")
     given = {name: _value(text) for name, text in _pairs("setting", args.set).items()}
+    if "on_illegal" in given:
+        raise TypeError("on_illegal is not for --set: parlour match has --on-illegal")
     return registry.configure(address, keywords | given)
 
 

@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "opponents",
         nargs="*",
+        default=[],
         metavar="OPPONENT",
         help="one for all the other seats (default: the id's bot), or one for each: "
         + parsing.PLAYER_HELP,
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     seed = secrets.randbelow(10**6) if args.seed is None else args.seed
     with matches.recording(args.record, args.overwrite) as writer:
         table = _set_table(args, seed)
-        print("Dealing. The first game compiles the rules, which takes a while.", file=sys.stderr)
+        print("Dealing. If the rules are not compiled yet, that takes a while.", file=sys.stderr)
         table.reset()
         try:
             with terminal.pages():

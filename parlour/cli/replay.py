@@ -138,6 +138,8 @@ def _export(
     path = Path(args.gif)
     if path.exists() and path.samefile(args.file):
         raise ValueError(f"{path} holds the records: choose another file for the GIF")
+    if path.suffix.lower() != ".gif":
+        raise ValueError(f"--gif writes a GIF, so its file must end in .gif, unlike {path}")
     if os.path.lexists(path) and not args.overwrite:
         raise FileExistsError(f"{path} exists: choose another file for the GIF, or add --overwrite")
     game, image = registry.game_named(record.game), drawing.pillow("Image")

@@ -54,6 +54,11 @@ def check_bot(name: str, game: Game, settings: Settings, seat: int) -> None:
 
 
 def _seated_bot(player: Player, game: Game, settings: Settings) -> Seated:
+    if "." in player._player or "," in player._player:
+        raise ValueError(
+            f"{checks.shown(player._player)} is not a bot's name: in Python, load a saved model "
+            "yourself, and give options as parlour.Player('recent', notebook=5)"
+        )
     name = checks.choice(f"a bot of {game.name}", player._player, ["random", *game.bots])
     perception = game.bot_perception(settings) if game.bot_perception else {}
     settings = dataclasses.replace(settings, **perception | player._perception)

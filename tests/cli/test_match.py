@@ -96,7 +96,7 @@ def test_more_players_than_seats_make_a_cross_table(run, seats, line_ups):
     words = f"tropico {players} --games 60 -s players={seats}"
     matches = played(run(words, "--json"))
     assert ["".join(match["players"]) for match in matches] == line_ups.split()
-    rows = {line[0]: line for line in run(words)[1].splitlines()[-4:]}
+    rows = {line[0]: line for line in run(words)[1].splitlines()[-5:-1]}
     for match in matches:
         for k, name in enumerate(match["players"][: 2 if seats == 2 else 1]):
             score = parlour.Estimate(**(match["win_rate"] or match["mean_return"])[k])
@@ -234,3 +234,8 @@ def test_a_failed_gate_is_the_exit_code_of_the_process():
     done = subprocess.run([sys.executable, *words.split()], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, "")
     assert "FAILED" in done.stdout
+
+
+def test_the_table_says_what_each_player_perceives(run):
+    _, output, _ = run("tropico mine:lowest recent random,notebook=5 --games 2")
+    assert "notebook: mine:lowest has None, recent has 3, random,notebook=5 has 5" in output
