@@ -46,7 +46,7 @@ def draw_kept(model: MaskablePPO) -> Figure:
     common = np.flatnonzero(entries >= 100)
     for name, style in players.items():
         axes.plot(common, 100 - 100 * dropped[name][common] / entries[common], style, label=name)
-    axes.set(title="Which covers are kept, in the same positions", ylim=(0, 100))
+    axes.set(title="Which covers are kept, in the same positions", ylim=(0, 100), xticks=common)
     axes.set(xlabel="cards still to come for the cover's animal", ylabel="% kept at a drop")
     axes.legend(loc="lower right")
     return figure
