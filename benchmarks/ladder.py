@@ -20,8 +20,6 @@ OLYMPICS = [
     ("planner", "proportional", 600_000),
     ("search", "proportional", 1_500_000),
     ("search", "planner", 300_000),
-    ("champion", "planner", 100_000),
-    ("champion", "search", 100_000),
 ]
 TROPICO = [
     Player("random", notebook=None),

@@ -16,19 +16,16 @@ from matplotlib.figure import Figure
 
 import olympics_env
 import parlour
+from examples import selfplay_olympics
+from examples.selfplay_olympics import ID, UPDATES, Network, Recipe, train
 
 ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT / "examples"))
-
-import selfplay_olympics  # noqa: E402
-from selfplay_olympics import ID, UPDATES, Network, Recipe, train  # noqa: E402
-
-SEED = 2024  # Of the matches. Nothing was trained or tuned on it.
-RESPONSE: dict[str, Any] = {"initial": "champion", "rounds": 200, "learning_rate": 3e-4, "seed": 2}
+SEED = 2027  # Of the matches. Nothing was trained or tuned on it.
+RESPONSE: dict[str, Any] = {"initial": "champion", "rounds": 200, "learning_rate": 3e-4, "seed": 9}
 SMALL_GAME: dict[str, Any] = {"cards": 8, "slots": 3}
 
 
-def rates(player: Any, opponent: str, games: int) -> dict[str, Any]:
+def rates(player: Any, opponent: Any, games: int) -> dict[str, Any]:
     clock = time.process_time()
     result = parlour.match(ID, [player, opponent], games=games, seed=SEED)
     print(result, flush=True)
@@ -50,6 +47,16 @@ def response(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
         agent = olympics_env.load_agent(folder / bot / "weights.npz")
         found[bot] = {"recipe": RESPONSE, **rates(agent, bot, options.games)}
     return found
+
+
+def control(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
+    """The same response to a half-trained agent, from its own weights: so it starts at 50%."""
+    recipe = Recipe(rounds=20)
+    train(recipe, folder / "early")
+    early = str(folder / "early/weights.npz")
+    train(Recipe(**RESPONSE | {"initial": early}, opponent=early), folder)
+    agent, victim = map(olympics_env.load_agent, (folder / "weights.npz", early))
+    return {"early_games": recipe.rounds * recipe.games, **rates(agent, victim, options.games)}
 
 
 def exploitability(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
@@ -101,7 +108,9 @@ def scaling(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
 
 
 def main() -> None:
-    questions = {ask.__name__: ask for ask in (strength, response, exploitability, scaling)}
+    questions = {
+        ask.__name__: ask for ask in (strength, response, control, exploitability, scaling)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("question", choices=questions)
     parser.add_argument("--games", type=int, default=200_000, help="in each match")
