@@ -7,17 +7,20 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from matplotlib.figure import Figure
 
 import olympics_env
 import parlour
-from examples import selfplay_olympics
-from examples.selfplay_olympics import ID, UPDATES, Network, Recipe, train
+
+if TYPE_CHECKING:  # mypy knows the examples as scripts.
+    import selfplay_olympics as script
+else:
+    from examples import selfplay_olympics as script
 
 ROOT = Path(__file__).resolve().parents[1]
 SEED = 2027  # Of the matches. Nothing was trained or tuned on it.
@@ -27,7 +30,7 @@ SMALL_GAME: dict[str, Any] = {"cards": 8, "slots": 3}
 
 def rates(player: Any, opponent: Any, games: int) -> dict[str, Any]:
     clock = time.process_time()
-    result = parlour.match(ID, [player, opponent], games=games, seed=SEED)
+    result = parlour.match(script.ID, [player, opponent], games=games, seed=SEED)
     print(result, flush=True)
     found = {name: asdict(getattr(result, f"{name}_rate")[0]) for name in ("win", "draw", "loss")}
     return {"games": games, "seed": SEED, **found, "cpu_seconds": time.process_time() - clock}
@@ -43,7 +46,7 @@ def response(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
     """The champion's weights, trained on against one opponent, against that opponent."""
     found = {}
     for bot in options.against or ["champion", "proportional"]:
-        train(Recipe(**RESPONSE, opponent=bot), folder / bot)
+        script.train(script.Recipe(**RESPONSE, opponent=bot), folder / bot)
         agent = olympics_env.load_agent(folder / bot / "weights.npz")
         found[bot] = {"recipe": RESPONSE, **rates(agent, bot, options.games)}
     return found
@@ -51,11 +54,11 @@ def response(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
 
 def control(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
     """The same response to a half-trained agent, from its own weights: so it starts at 50%."""
-    recipe = Recipe(rounds=20)
-    train(recipe, folder / "early")
+    recipe = script.Recipe(rounds=20)
+    script.train(recipe, folder / "early")
     early = str(folder / "early/weights.npz")
-    train(Recipe(**RESPONSE | {"initial": early}, opponent=early), folder)
-    agent, victim = map(olympics_env.load_agent, (folder / "weights.npz", early))
+    script.train(replace(script.Recipe(**RESPONSE), initial=early, opponent=early), folder)
+    agent, victim = map(olympics_env.load_agent, (folder / "weights.npz", Path(early)))
     return {"early_games": recipe.rounds * recipe.games, **rates(agent, victim, options.games)}
 
 
@@ -68,7 +71,12 @@ def exploitability(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
         curve.append({**progress, "value": olympics_env.exploitability(agent, **SMALL_GAME)})
         print(f"exploitability {curve[-1]['value']:.4f}", flush=True)
 
-    train(Recipe(**SMALL_GAME, rounds=100, temperature=0.1), folder, save_every=10, on_save=measure)
+    script.train(
+        script.Recipe(**SMALL_GAME, rounds=100, temperature=0.1),
+        folder,
+        save_every=10,
+        on_save=measure,
+    )
     advice = olympics_env.exploitability("proportional", **SMALL_GAME)
 
     figure = Figure(figsize=(6, 3.2), layout="constrained")
@@ -90,7 +98,7 @@ def scaling(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
     rounds, found = 16, {}
     for ranks in 1, 2:
         command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
-        command += ["--master-addr=127.0.0.1", "--master-port=29517", selfplay_olympics.__file__]
+        command += ["--master-addr=127.0.0.1", "--master-port=29517", script.__file__]
         command += ["--initial=champion", "--learning-rate=1e-4", f"--rounds={rounds}"]
         command += ["--save-every=4", f"--out={folder / str(ranks)}"]
         loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
@@ -100,10 +108,10 @@ def scaling(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
             sys.exit(run.returncode)
         each = (times[-1] - times[0]) / (rounds - 4)  # The first four rounds warm up.
         found[f"{ranks} ranks"] = {
-            "seconds_an_update": each / UPDATES,
-            "games_a_second": ranks * Recipe.games / each,
+            "seconds_an_update": each / script.UPDATES,
+            "games_a_second": ranks * script.Recipe.games / each,
         }
-    size = sum(tensor.nbytes for tensor in Network(2, Recipe.width).parameters())
+    size = sum(tensor.nbytes for tensor in script.Network(2, script.Recipe.width).parameters())
     return {**found, "gradient_bytes": size}
 
 
