@@ -54,7 +54,7 @@ def main() -> int:
     options = read_options()
     ids = {} if options.gate else racers.IDS
     print(
-        f"Measuring, for about {1 if options.gate else 5} min. Keep the machine idle.", flush=True
+        f"Measuring, for about {2 if options.gate else 5} min. Keep the machine idle.", flush=True
     )
     threads = {name: costs.two_threads(id) for name, id in ids.items()}
     results = {"machine": options.machine | {"pinned": race.pin()}, "rounds": options.rounds}
