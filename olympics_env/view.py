@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from olympics_env.rules import fitting_slots, is_face_up
 from olympics_env.settings import Settings
 from olympics_env.state import TRADED
 from parlour import words
@@ -30,10 +31,11 @@ class View:
 
 def view(settings: Settings, game: Record, viewer: int | None) -> View:
     seats, hand = range(settings.players), int(game.hand)
-    legal = [] if game.over or game.phase == TRADED else fitting(settings, game)
+    may_lay = not game.over and game.phase != TRADED
+    legal = bits.listed(fitting_slots(game, game.seat, hand)) if may_lay else []
 
     def slot(seat: int, number: int) -> Slot:
-        face_up = bool(game.low[seat, number] == game.high[seat, number])
+        face_up = is_face_up(game, seat, number)
         card = int(game.rows[seat, number]) if face_up or viewer is None else None
         return Slot(card, face_up, seat == game.seat and number in legal)
 
@@ -55,9 +57,3 @@ def view(settings: Settings, game: Record, viewer: int | None) -> View:
         stack=[in_stack(depth) for depth in range(1, settings.loose)],
         news=words.outcome(game, viewer) if game.over else news,
     )
-
-
-def fitting(settings: Settings, game: Record) -> list[int]:
-    """The slots of the seat to move that the card in hand fits."""
-    low, high = game.low[game.seat], game.high[game.seat]
-    return [slot for slot in range(settings.slots) if low[slot] < game.hand < high[slot]]
