@@ -8,34 +8,36 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmarks import markdown
+
 GUESSES, COVERS = 54, 9  # In a solitaire game.
 
 
 def tables(results: dict[str, Any]) -> dict[str, str]:
     ids, models = list(results["yardsticks"]), results["rates"]
     found = {_short(id).lower(): _solitaire(results, id) for id in ids}
-    found["long"] = _table(
+    found["long"] = markdown.table(
         ["model", "right, 540 swaps"],
         [[m, _seeds(run["long"] for run in _runs(results, m, ids[-1]))] for m in models],
     )
-    found["no-memory"] = _table(
+    found["no-memory"] = markdown.table(
         ["seed", *map(_short, ids)],
         [
             [runs[0]["seed"], *(_interval(run["overall"]) for run in runs)]
             for runs in zip(*(_runs(results, "none", id) for id in ids), strict=True)
         ],
     )
-    found["tuning"] = _table(
+    found["tuning"] = markdown.table(
         ["model", *results["rates_tried"], "chosen"],
         [[m, *(_seeds([s]) for s in results["tuning"][m]), rate] for m, rate in models.items()],
     )
     duels = {f"per-place, seed {seed}": duel for seed, duel in enumerate(results["duels"])}
     duels["swap-blind tracker"] = results["swap_blind_duel"]
-    found["duels"] = _table(
+    found["duels"] = markdown.table(
         ["player", "wins against `recent`", "against `recent` with `notebook=9`"],
         [[name, *map(_interval, duel)] for name, duel in duels.items()],
     )
-    found["notebook-agent"] = _table(
+    found["notebook-agent"] = markdown.table(
         ["seed", "wins against `card_counter`", "against `recent`"],
         [[seed, *map(_interval, wins)] for seed, wins in enumerate(results["notebook_agents"])],
     )
@@ -91,7 +93,9 @@ def _solitaire(results: dict[str, Any], id: str) -> str:
     rows += [
         [f"*{name}*", *scores([run]), "", ""] for name, run in results["yardsticks"][id].items()
     ]
-    return _table([_short(id), "right", "0 moves", "1 move", "3 or more", "tracks", "CPU s"], rows)
+    return markdown.table(
+        [_short(id), "right", "0 moves", "1 move", "3 or more", "tracks", "CPU s"], rows
+    )
 
 
 def _runs(results: dict[str, Any], model: str, id: str) -> list[Any]:
@@ -118,8 +122,3 @@ def _interval(estimate: Sequence[float]) -> str:
 
 def _short(id: str) -> str:
     return id.removeprefix("Tropico").partition("-")[0]
-
-
-def _table(head: list[Any], rows: list[list[Any]]) -> str:
-    lines = ["| " + " | ".join(map(str, row)) + " |" for row in (head, *rows)]
-    return "\n".join([lines[0], "|---" * len(head) + "|", *lines[1:]])

@@ -2,13 +2,14 @@
 
 import os
 import platform
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from benchmarks import markdown
 from benchmarks.speed import racers
 
 LIBRARIES = "parlour numpy numba gymnasium pettingzoo pgx jax open_spiel popgym sb3-contrib torch"
@@ -39,7 +40,7 @@ def tables(results: Mapping[str, Any]) -> str:
         ]
         for name, row in results["race"].items()
     ]
-    parts = [_table(["", "observation, bytes", "thousand steps a second", "ratio"], race)]
+    parts = [markdown.table(["", "observation, bytes", "thousand steps a second", "ratio"], race)]
     if costs := results.get("costs"):
         parts += _cost_tables(costs, results["by_setting"])
     return "\n\n".join(parts)
@@ -61,10 +62,10 @@ def _cost_tables(costs: Mapping[str, Any], by_setting: Mapping[str, Any]) -> lis
     sizes = [f"{int(size):,}" for size in of[0]["by_games"]]
     by_games = [[name, *c["by_games"].values()] for name, c in costs.items()]
     return [
-        _table(["", *costs], lines),
-        _table(["ns a step, by games", *sizes], by_games),
+        markdown.table(["", *costs], lines),
+        markdown.table(["ns a step, by games", *sizes], by_games),
         *(
-            _table([setting, *costs], [["ns a step", *costs.values()]])
+            markdown.table([setting, *costs], [["ns a step", *costs.values()]])
             for setting, costs in by_setting.items()
         ),
     ]
@@ -73,11 +74,6 @@ def _cost_tables(costs: Mapping[str, Any], by_setting: Mapping[str, Any]) -> lis
 def _with_quartiles(value: Mapping[str, float], scale: float, spec: str) -> str:
     median, low, high = (format(value[key] * scale, spec) for key in ("median", "low", "high"))
     return f"{median} ({low} to {high})"
-
-
-def _table(head: list[str], lines: Iterable[list[Any]]) -> str:
-    cells = [head, ["---"] * len(head), *lines]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in cells)
 
 
 def chart(results: Mapping[str, Any]) -> Figure:
