@@ -72,6 +72,14 @@ def assert_fields(games, observation, expected, besides):
         np.testing.assert_allclose(fields[name], expected.get(name, 0), 1e-6, err_msg=name)
 
 
+def assert_float32_within_0_and_1(games):
+    games.reset()
+    for _ in range(200):
+        turn = games.step(games.bot_actions("random"))
+        for numbers in turn.observation, games.hidden_state():
+            assert numbers.dtype == np.float32 and 0 <= numbers.min() <= numbers.max() <= 1
+
+
 def assert_documented(game, layout):
     """A game's page has the common headings, this layout, and every setting, default and id."""
     page = (Path(__file__).parents[1] / "docs" / f"{game}.md").read_text(encoding="utf-8")

@@ -1,6 +1,5 @@
 """What a seat sees: a position worked out from the rules, and nothing that is hidden."""
 
-import numpy as np
 import pytest
 from hypothesis import given
 
@@ -66,11 +65,7 @@ def test_where_the_unseen_cards_lie_changes_nothing_that_a_seat_is_given(table, 
 @pytest.mark.parametrize("settings", [{}, {"players": 6, "slots": 16, "cards": 127}], ids=str)
 def test_observations_and_hidden_states_are_float32_within_0_and_1(settings):
     games = parlour.batch("OlympicsAdvanced-v0", 16, seed=0, view="history", **settings)
-    games.reset()
-    for _ in range(200):
-        turn = games.step(games.bot_actions("random"))
-        for numbers in turn.observation, games.hidden_state():
-            assert numbers.dtype == np.float32 and 0 <= numbers.min() <= numbers.max() <= 1
+    oracle.assert_float32_within_0_and_1(games)
 
 
 def test_the_manual_has_the_layout_the_settings_and_the_ids():

@@ -147,11 +147,7 @@ def test_a_solitaire_seat_does_not_see_its_score():
 )
 def test_observations_and_hidden_states_are_float32_within_0_and_1(settings):
     games = parlour.batch("Tropico-v0", 16, seed=0, **settings)
-    games.reset()
-    for _ in range(200):
-        turn = games.step(games.bot_actions("random"))
-        for numbers in turn.observation, games.hidden_state():
-            assert numbers.dtype == np.float32 and 0 <= numbers.min() <= numbers.max() <= 1
+    oracle.assert_float32_within_0_and_1(games)
 
 
 def test_the_hidden_state_starts_with_each_places_animal_and_colour():
