@@ -1,6 +1,7 @@
 """The command in a real terminal, and what a person would see on its screen."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -19,6 +20,8 @@ class Terminal:
             env=os.environ | {"PYTHONPATH": str(ROOT), "TERM": "xterm"},
             dimensions=(24, 80),
             timeout=600,  # The rules may have to compile.
+            # A shell's background job ignores Ctrl-C, and so would its children.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.child.delaybeforesend = None
         self.screen = pyte.HistoryScreen(80, 24)
