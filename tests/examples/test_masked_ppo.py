@@ -24,9 +24,12 @@ def run(monkeypatch, tmp_path):
     return run
 
 
-@pytest.mark.parametrize(("game", "picture"), [("olympics", "slots"), ("tropico", "kept")])
-def test_a_short_run_improves_on_its_starting_policy(run, game, picture, capsys):
-    task = run(game, "--steps", "300000", "--games", "200", "--tensorboard")["TASK"]
+# With fewer steps, some seeds of Olympics have yet to win a game.
+@pytest.mark.parametrize(
+    ("game", "steps", "picture"), [("olympics", "1000000", "slots"), ("tropico", "300000", "kept")]
+)
+def test_a_short_run_improves_on_its_starting_policy(run, game, steps, picture, capsys):
+    task = run(game, "--steps", steps, "--games", "200", "--tensorboard")["TASK"]
     out = Path(f"runs/{game}-1")
     trained = MaskablePPO.load(out / f"{game}.zip")
     start = MaskablePPO("MlpPolicy", parlour.sb3_vec_env(task.id, 1024), seed=0, **task.ppo)

@@ -60,7 +60,7 @@ def test_a_forced_step_passes_its_reward_back_and_takes_no_time():
 
 
 def test_the_per_place_model_learns_to_follow_swaps_from_reward():
-    how = ppo.Training(2048, batch=128)
+    how = ppo.Training(4096, batch=128)  # Half as many games are too few for some seeds.
     agent = ppo.train("per-place", "TropicoBlind-v0", how, max_rounds=10)
     report = tropico_env.memory_report(agent, SHUFFLE, 50, seed=ppo.EVALUATION_SEED)
     assert report.player.by_moves["3+"].accuracy.mean > 0.8

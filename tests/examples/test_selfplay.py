@@ -72,7 +72,8 @@ def test_credit_goes_to_the_seat_that_acted(players, monkeypatch):
 
 @pytest.mark.parametrize(("players", "advanced"), [(2, False), (3, True), (4, True)])
 def test_it_learns(tmp_path, players, advanced):
-    recipe = Recipe(players, 20, 4, advanced, rounds=10, games=128, width=16, learning_rate=0.02)
+    # Each CPU rounds in its own way, which acts as a new seed: so train enough for any seed.
+    recipe = Recipe(players, 20, 4, advanced, rounds=30, games=128, width=16, learning_rate=0.02)
     selfplay.main(flags(recipe, tmp_path))
     seats = [olympics_env.load_agent(tmp_path / "weights.npz"), *["random"] * (players - 1)]
     result = parlour.match(ID, seats, games=600, cards=20, slots=4, advanced=advanced)
