@@ -111,5 +111,5 @@ def by_setting() -> dict[str, dict[int, float]]:
 
 
 def _nanoseconds(field: dict[int, racers.Racer], warm_up: int = 100) -> dict[int, float]:
-    timers = {str(n): racers.warmed(racer, warm_up).speed for n, racer in field.items()}
-    return {int(n): round(1e9 / float(np.median(of))) for n, of in in_turns(timers, 11).items()}
+    timers = {n: racers.warmed(racer, warm_up).speed for n, racer in field.items()}
+    return {n: round(1e9 / float(np.median(of))) for n, of in in_turns(timers, 11).items()}

@@ -3,7 +3,7 @@
 import os
 import random
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ MARGIN = 0.75  # The gate fails below this share of the baseline's speed, or of 
 BASELINE = "baseline"
 
 Timer = Callable[[float], float]  # Seconds -> steps a second.
+Name = TypeVar("Name")
 
 
 def pin() -> bool:
@@ -23,8 +24,8 @@ def pin() -> bool:
     return hasattr(os, "sched_setaffinity")
 
 
-def in_turns(timers: Mapping[str, Timer], rounds: int) -> dict[str, list[float]]:
-    speeds: dict[str, list[float]] = {name: [] for name in timers}
+def in_turns(timers: Mapping[Name, Timer], rounds: int) -> dict[Name, list[float]]:
+    speeds: dict[Name, list[float]] = {name: [] for name in timers}
     for number in range(rounds):
         for name in random.Random(number).sample(list(timers), len(timers)):
             speeds[name].append(timers[name](SECONDS))
