@@ -85,6 +85,7 @@ def view(settings: Settings, game: Record, viewer: int | None) -> View:
     kind, animal, *colours = game.card.tolist()
     now = f"Round {game.turned} of {settings.max_rounds}" if game.turned else "Before round 1"
     goal = settings.cards_to_win and f". First to {words.counted(settings.cards_to_win, 'card')}"
+    when = "" if watching else "Last event: "
     return View(
         round=now + (goal or ""),
         seats=[seat(number) for number in range(settings.players)],
@@ -92,7 +93,7 @@ def view(settings: Settings, game: Record, viewer: int | None) -> View:
         swapped=in_event if game.event in (SWAP_PLACES, SWAP_COVERS) else [],
         card=Card(kind, animal, tuple(colours[: COLOURS_USED[kind]])) if game.card_up else None,
         stack=stack(game) if viewer is None else "",
-        event="Last event: " * (not watching) + event(game, viewer) if sees_event else "",
+        event=when + event(game, viewer) if sees_event else "",
         news=news(game, viewer),
     )
 
