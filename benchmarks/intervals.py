@@ -10,9 +10,9 @@ import numpy as np
 
 import parlour
 from parlour import Estimate, Player
-from parlour.engine.record import Array
+from parlour.display.tables import table
+from parlour.engine.state import Array
 from parlour.evaluation.intervals import Z, estimate
-from parlour.evaluation.text import table
 
 RATES = 0.0001, 0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999, 0.9999
 DEALS = 10, 100, 1000, 10_000

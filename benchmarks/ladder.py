@@ -10,7 +10,7 @@ from typing import Any
 
 import parlour
 from parlour import Estimate, Player, extras
-from parlour.evaluation.text import table
+from parlour.display.tables import table
 
 Row = dict[str, Any]
 SEED = 2026  # No bot was tuned on these deals.

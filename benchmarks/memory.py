@@ -17,9 +17,9 @@ import torch
 import parlour
 import tropico_env
 from benchmarks import memory_page
-from tropico_env.memory import MAX_GAMES
-from tropico_env.report import Profile, Score
-from tropico_env.trackers import Tracker
+from tropico_env.memory.measure import MAX_GAMES
+from tropico_env.memory.report import Profile, Score
+from tropico_env.memory.trackers import Tracker
 
 if TYPE_CHECKING:  # To mypy, the examples are scripts and not a package.
     import train_tropico_memory as ppo

@@ -27,9 +27,16 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 import parlour
-from olympics_env import next_cards, weights
-from olympics_env.champion import WEIGHTS, Agent
-from olympics_env.positions import PER_ROW, PER_RUN, PER_TABLE, Positions, after_moves, payoffs
+from olympics_env.selfplay import lookahead, weights
+from olympics_env.selfplay.agent import WEIGHTS, Agent
+from olympics_env.selfplay.features import (
+    PER_ROW,
+    PER_RUN,
+    PER_TABLE,
+    Positions,
+    after_moves,
+    payoffs,
+)
 from olympics_env.settings import Settings
 
 Array = NDArray[Any]
@@ -176,7 +183,7 @@ class Table:
         """The return of each action: the mean over the next card, with the best move after it."""
         if not len(which):
             return np.zeros(0)
-        origins, turn = next_cards.outcomes(self.games, which, actions)
+        origins, turn = lookahead.outcomes(self.games, which, actions)
         results, going = outcomes(turn), np.flatnonzero(~turn.done)
         chances, returns = self.weigh(network, turn, going)
         best = chances[np.arange(len(going)), returns.argmax(1)]

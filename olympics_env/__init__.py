@@ -3,11 +3,11 @@
 import functools as _functools
 
 import parlour as _parlour
-from olympics_env.best_response import exploitability
-from olympics_env.champion import load_agent
+from olympics_env.exact.best_response import exploitability
+from olympics_env.exact.solver import Solution, solve
 from olympics_env.game import GAME as _GAME
-from olympics_env.solver import Solution, solve
-from parlour.registry import register as _register
+from olympics_env.selfplay.agent import load_agent
+from parlour.kit import register as _register
 
 __all__ = ["Solution", "env", "exploitability", "load_agent", "parallel_env", "solve"]
 

@@ -1,9 +1,10 @@
 """Animal Olympics, as the engine takes it."""
 
-from olympics_env import bots, observe, picture, rules, state, text
-from olympics_env.dialogue import Dialogue
+from olympics_env import bots, observe, rules, state
+from olympics_env.display import picture, text
+from olympics_env.display.dialogue import Dialogue
 from olympics_env.settings import Settings
-from parlour.engine.game import Game
+from parlour.kit import Game
 
 GAME = Game(
     name="olympics",

@@ -5,9 +5,7 @@ import numpy as np
 from olympics_env.rules import mark_unseen, place_in_stack
 from olympics_env.settings import Settings
 from olympics_env.state import PHASES
-from parlour.engine.compiler import kernel
-from parlour.engine.layout import ABSENT, Field, Layout, share
-from parlour.engine.record import Array, Record, seat_after, seen_from
+from parlour.kit import ABSENT, Array, Field, Layout, State, kernel, seat_after, seen_from, share
 
 SLOT = (
     Field("face_up", (), "1 if the slot is face up"),
@@ -34,41 +32,41 @@ def layout(settings: Settings) -> Layout:
 
 
 @kernel
-def observe(game: Record, seat: int, out: Array, at: Record) -> None:
-    hand, top = game.hand, game.cards + 1
-    for row in range(game.players):
-        owner = seat_after(game, seat, row)
-        slots = out[at.rows + row * game.slots * WIDTH :]
-        for slot in range(game.slots):
-            low, high = game.low[owner, slot], game.high[owner, slot]
+def observe(state: State, seat: int, out: Array, at: State) -> None:
+    hand, top = state.hand, state.cards + 1
+    for row in range(state.players):
+        owner = seat_after(state, seat, row)
+        slots = out[at.rows + row * state.slots * WIDTH :]
+        for slot in range(state.slots):
+            low, high = state.low[owner, slot], state.high[owner, slot]
             slots[slot * WIDTH + FACE_UP] = low == high
             slots[slot * WIDTH + LOW] = share(low, top)
             slots[slot * WIDTH + HIGH] = share(high, top)
             slots[slot * WIDTH + FITS] = (low < hand) & (hand < high)
     out[at.hand] = share(hand, top)
-    out[at.phase + game.phase] = 1
-    out[at.to_move + seen_from(game, seat, game.seat)] = 1
+    out[at.phase + state.phase] = 1
+    out[at.to_move + seen_from(state, seat, state.seat)] = 1
     if at.depth != ABSENT:
-        mark_unseen(game, out[at.unseen - 1 :])  # Cards count from 1.
-        for depth in range(game.unseen + 1, game.loose):
-            card = game.stack[place_in_stack(game, depth)]
-            out[at.depth + card - 1] = share(depth, game.loose)
-        out[at.passes] = share(game.passes, game.max_passes)
+        mark_unseen(state, out[at.unseen - 1 :])  # Cards count from 1.
+        for depth in range(state.unseen + 1, state.loose):
+            card = state.stack[place_in_stack(state, depth)]
+            out[at.depth + card - 1] = share(depth, state.loose)
+        out[at.passes] = share(state.passes, state.max_passes)
 
 
-def hidden_state(settings: Settings, games: Array) -> Array:
+def hidden_state(settings: Settings, states: Array) -> Array:
     """Each slot's card, then whether it is face up; the card in hand, then the stack from the top;
     the share of the stack that is unseen; the passes; the phase; the seat to move."""
     rows = np.s_[:, : settings.players, : settings.slots]
-    places = (games["gap"][:, None] + np.arange(1, settings.loose)) % settings.loose
+    places = (states["gap"][:, None] + np.arange(1, settings.loose)) % settings.loose
     parts = [
-        games["rows"][rows] / (settings.cards + 1),
-        games["low"][rows] == games["high"][rows],
-        games["hand"] / (settings.cards + 1),
-        np.take_along_axis(games["stack"], places, 1) / (settings.cards + 1),
-        games["unseen"] / settings.loose,
-        games["passes"] / settings.max_passes,
-        np.eye(len(PHASES))[games["phase"]],
-        np.eye(settings.players)[games["seat"]],
+        states["rows"][rows] / (settings.cards + 1),
+        states["low"][rows] == states["high"][rows],
+        states["hand"] / (settings.cards + 1),
+        np.take_along_axis(states["stack"], places, 1) / (settings.cards + 1),
+        states["unseen"] / settings.loose,
+        states["passes"] / settings.max_passes,
+        np.eye(len(PHASES))[states["phase"]],
+        np.eye(settings.players)[states["seat"]],
     ]
-    return np.hstack([part.reshape(len(games), -1) for part in parts], dtype=np.float32)
+    return np.hstack([part.reshape(len(states), -1) for part in parts], dtype=np.float32)

@@ -3,22 +3,21 @@
 import math
 from dataclasses import dataclass
 
-from parlour import checks
-from parlour.engine import game
-from parlour.engine.record import MAX_PLAYERS, Array
+from parlour import kit
+from parlour.kit import MAX_PLAYERS, Array, checks
 
 MAX_CARDS, MAX_SLOTS = 127, 16
 
 
 @dataclass(frozen=True)
-class Settings(game.Settings):
+class Settings(kit.Settings):
     cards: int = 39
     slots: int = 8
     advanced: bool = False
     view: str = "table"
 
     def __post_init__(self) -> None:
-        self._keep(
+        self.keep(
             players=checks.integer("players", self.players, 2, MAX_PLAYERS),
             slots=checks.integer("slots", self.slots, 2, MAX_SLOTS),
             advanced=checks.flag("advanced", self.advanced),
@@ -26,7 +25,7 @@ class Settings(game.Settings):
         )
         name = f"cards (for {self.players} players with {self.slots} slots each)"
         fewest = self.players * self.slots + 1
-        self._keep(cards=checks.integer(name, self.cards, fewest, MAX_CARDS))
+        self.keep(cards=checks.integer(name, self.cards, fewest, MAX_CARDS))
 
     @property
     def loose(self) -> int:

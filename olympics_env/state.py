@@ -3,12 +3,12 @@
 import numpy as np
 
 from olympics_env.settings import MAX_CARDS, MAX_SLOTS, Settings
-from parlour.engine.record import MAX_PLAYERS, Array, record_type
+from parlour.kit import MAX_PLAYERS, Array, state_type
 
 OPENING, OFFERED, DRAWN, TRADED = range(4)
 PHASES = "opening", "offered", "drawn", "traded"
 
-RECORD = record_type(
+STATE = state_type(
     ("max_passes", "i2"),
     ("cards", "i2"),
     ("slots", "i1"),
@@ -29,10 +29,10 @@ RECORD = record_type(
 
 
 def box(settings: Settings) -> Array:
-    game = np.zeros(1, RECORD)
+    state = np.zeros(1, STATE)
     for name in "players", "cards", "slots", "loose", "advanced", "max_passes":
-        game[name] = getattr(settings, name)
-    game["unseen"] = settings.loose - 1
-    game["face_down"][:, : settings.players] = settings.slots
-    game["high"][:, : settings.players, : settings.slots] = settings.cards + 1
-    return game
+        state[name] = getattr(settings, name)
+    state["unseen"] = settings.loose - 1
+    state["face_down"][:, : settings.players] = settings.slots
+    state["high"][:, : settings.players, : settings.slots] = settings.cards + 1
+    return state

@@ -7,16 +7,16 @@ import typing as _typing
 
 from parlour import extras as _extras
 from parlour import registry as _registry
-from parlour.engine.core import Turn
-from parlour.engine.players import Player, Pool
+from parlour.engine.games import Turn
 from parlour.errors import ForfeitWarning, IllegalActionError, PlayerError
 from parlour.evaluation.intervals import Estimate
 from parlour.evaluation.matches import match
-from parlour.evaluation.record_files import RecordError, read_records
-from parlour.evaluation.records import GameRecord
 from parlour.evaluation.results import MatchResult
 from parlour.interfaces.batch import Batch, batch
-from parlour.interfaces.zoo import aec_env, parallel_env
+from parlour.interfaces.pettingzoo import aec_env, parallel_env
+from parlour.players.player import Player, Pool
+from parlour.records.files import RecordError, read_records
+from parlour.records.record import GameRecord
 
 if _typing.TYPE_CHECKING:
     from parlour.interfaces.sb3 import SB3Env

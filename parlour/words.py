@@ -1,20 +1,11 @@
-"""Phrases that every game's text and pictures share. `viewer` is a seat; None is a spectator."""
+"""Numbers and users' text, as messages and pictures put them."""
 
 from collections.abc import Iterable
 
-from parlour.engine import bits
-from parlour.engine.record import TABLE, Record
 
-
-def label(seat: int, viewer: int | None) -> str:
-    return f"Seat {seat} (you)" if seat == viewer else f"Seat {seat}"
-
-
-def who(seat: int, viewer: int | None) -> str:
-    """The subject of a sentence. In the past tense, both forms take the same verb."""
-    if seat == TABLE:
-        return "The table"
-    return "You" if seat == viewer else f"Seat {seat}"
+def printable(text: str) -> str:
+    """Users' text, with line breaks and terminal codes spelt out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def counted(number: int, noun: str) -> str:
@@ -30,10 +21,3 @@ def runs(numbers: Iterable[int]) -> str:
         else:
             spans.append([number])
     return ", ".join(f"{s[0]}-{s[-1]}" if len(s) > 2 else ", ".join(map(str, s)) for s in spans)
-
-
-def outcome(game: Record, viewer: int | None) -> str:
-    winners = bits.listed(game.winners)
-    if len(winners) > 1:
-        return f"{who(game.seat, viewer)} forfeited the game."
-    return f"{who(winners[0], viewer)} won the game." if winners else "The game is drawn."

@@ -16,7 +16,7 @@ import tropico_env
 from examples import selfplay_olympics as selfplay
 from parlour import cli
 from parlour.interfaces.base import _options_of
-from tropico_env import report
+from tropico_env.memory import report
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = parlour, olympics_env, tropico_env

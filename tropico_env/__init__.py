@@ -3,10 +3,10 @@
 import functools as _functools
 
 import parlour as _parlour
-from parlour.registry import register as _register
+from parlour.kit import register as _register
 from tropico_env.game import GAME as _GAME
 from tropico_env.memory import memory_report
-from tropico_env.report import MemoryReport
+from tropico_env.memory.report import MemoryReport
 
 __all__ = ["MemoryReport", "env", "memory_report", "parallel_env"]
 
@@ -18,6 +18,11 @@ _register(_GAME, "TropicoNotebook-v0", opponent="recent", notebook=3)
 _register(_GAME, "TropicoRecall-v0", **_RECALL)
 _register(_GAME, "TropicoShuffle-v0", **_SHUFFLE)
 _register(_GAME, "TropicoBlind-v0", **_SHUFFLE, show_guesses=False)
+
+for _level, _covers, _swaps in ("Easy", 4, 14), ("Medium", 6, 9):
+    _fewer = {**_SHUFFLE, "covers": _covers, "deck": {"swap_places": _swaps}}
+    _register(_GAME, f"TropicoShuffle{_level}-v0", **_fewer)
+    _register(_GAME, f"TropicoBlind{_level}-v0", **_fewer, show_guesses=False)
 
 env = _functools.partial(_parlour.aec_env, "Tropico-v0")
 parallel_env = _functools.partial(_parlour.parallel_env, "Tropico-v0")

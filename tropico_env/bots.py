@@ -1,10 +1,6 @@
 """The bots of Mémo Tropico. They read a counter only where their notebook has it."""
 
-from parlour.engine import bits
-from parlour.engine.compiler import kernel
-from parlour.engine.game import Bot
-from parlour.engine.record import Record
-from parlour.engine.streams import any_of
+from parlour.kit import Bot, State, any_of, bits, kernel
 from tropico_env.rules import legal
 from tropico_env.settings import NO_NOTEBOOK, Settings
 from tropico_env.state import DROP, GUESS, NAMED
@@ -13,40 +9,40 @@ NEVER = 1 << 62
 
 
 @kernel
-def recent(game: Record, luck: int) -> int:
+def recent(state: State, key: int) -> int:
     """Keeps the counters that it saw last."""
-    return drop(game, False) if game.step == DROP else pick_or_guess(game, luck)
+    return drop(state, False) if state.step == DROP else pick_or_guess(state, key)
 
 
 @kernel
-def card_counter(game: Record, luck: int) -> int:
+def card_counter(state: State, key: int) -> int:
     """Keeps the counters whose animals have the most cards to come."""
-    return drop(game, True) if game.step == DROP else pick_or_guess(game, luck)
+    return drop(state, True) if state.step == DROP else pick_or_guess(state, key)
 
 
 @kernel
-def pick_or_guess(game: Record, luck: int) -> int:
-    places = legal(game)
-    if game.step == GUESS:
-        entries = game.notebooks[game.seat]
+def pick_or_guess(state: State, key: int) -> int:
+    places = legal(state)
+    if state.step == GUESS:
+        entries = state.notebooks[state.seat]
         places &= ~entries
         while entries:
             place, entries = bits.lowest(entries), bits.without_lowest(entries)
-            if game.animal[place] == game.card[NAMED]:
+            if state.animal[place] == state.card[NAMED]:
                 return place
-    return any_of(luck, places)
+    return any_of(key, places)
 
 
 @kernel
-def drop(game: Record, counting: bool) -> int:
+def drop(state: State, counting: bool) -> int:
     """The entry that is worth least: by cards to come if counting, then by age, then by place."""
-    least, entries = NEVER, game.notebooks[game.seat]
+    least, entries = NEVER, state.notebooks[state.seat]
     while entries:
         place, entries = bits.lowest(entries), bits.without_lowest(entries)
-        worth = game.shown_at[place] << 8 | place
+        worth = state.shown_at[place] << 8 | place
         if counting:
-            spared = game.card_up and game.animal[place] == game.card[NAMED]
-            worth |= spared << 60 | game.unturned[game.animal[place]] << 40
+            spared = state.card_up and state.animal[place] == state.card[NAMED]
+            worth |= spared << 60 | state.unturned[state.animal[place]] << 40
         least = min(least, worth)
     return least & 0xFF
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
-from parlour import checks
+from parlour.kit import checks
 
 ANIMAL, SWAP_PLACES, LIFT, SWAP_COVERS = range(4)
 KINDS = "animal", "swap_places", "lift", "swap_covers"

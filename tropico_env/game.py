@@ -1,8 +1,9 @@
 """Mémo Tropico, as the engine takes it."""
 
-from parlour.engine.game import Game
-from tropico_env import bots, diagnostics, observe, picture, rules, state, text
-from tropico_env.dialogue import Dialogue
+from parlour.kit import Game
+from tropico_env import bots, diagnostics, observe, rules, state
+from tropico_env.display import picture, text
+from tropico_env.display.dialogue import Dialogue
 from tropico_env.settings import Settings
 
 GAME = Game(

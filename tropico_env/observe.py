@@ -2,10 +2,18 @@
 
 import numpy as np
 
-from parlour.engine import bits
-from parlour.engine.compiler import kernel
-from parlour.engine.layout import Field, Layout, share
-from parlour.engine.record import NOBODY, Array, Record, seat_after, seen_from
+from parlour.kit import (
+    NOBODY,
+    Array,
+    Field,
+    Layout,
+    State,
+    bits,
+    kernel,
+    seat_after,
+    seen_from,
+    share,
+)
 from tropico_env.deck import ANIMAL, KINDS, LIFT, SWAP_PLACES
 from tropico_env.settings import NO_NOTEBOOK, Settings
 from tropico_env.state import (
@@ -50,95 +58,95 @@ def layout(settings: Settings) -> Layout:
 
 
 @kernel
-def observe(game: Record, seat: int, out: Array, at: Record) -> None:
-    step = WAIT if game.over or game.seat != seat else game.step
+def observe(state: State, seat: int, out: Array, at: State) -> None:
+    step = WAIT if state.over or state.seat != seat else state.step
     out[at.step + step] = 1
-    out[at.rounds_left] = share(game.max_rounds - game.turned, game.max_rounds)
+    out[at.rounds_left] = share(state.max_rounds - state.turned, state.max_rounds)
     first, width = at.places + at.colour, at.places_width  # Read once, and not after each write.
-    for place in range(game.covers):
-        out[first + place * width + game.colour[place]] = 1
-    if game.step == SECOND_PICK and not game.over:
-        out[at.places + game.picked * at.places_width + at.picked] = 1
-    if game.card_up:
-        observe_card(game, out, at)
-    if game.players > 1:
-        out[at.turner + seen_from(game, seat, game.turner)] = 1
-        for i in range(game.players):
-            out[at.scores + i] = share(game.scores[seat_after(game, seat, i)], game.top_score)
+    for place in range(state.covers):
+        out[first + place * width + state.colour[place]] = 1
+    if state.step == SECOND_PICK and not state.over:
+        out[at.places + state.picked * at.places_width + at.picked] = 1
+    if state.card_up:
+        observe_card(state, out, at)
+    if state.players > 1:
+        out[at.turner + seen_from(state, seat, state.turner)] = 1
+        for i in range(state.players):
+            out[at.scores + i] = share(state.scores[seat_after(state, seat, i)], state.top_score)
     if step == WATCH:
-        observe_event(game, seat, out, at)
-    elif game.memory[seat] != NO_NOTEBOOK:
-        observe_notebook(game, seat, out, at)
+        observe_event(state, seat, out, at)
+    elif state.memory[seat] != NO_NOTEBOOK:
+        observe_notebook(state, seat, out, at)
 
 
 @kernel
-def observe_card(game: Record, out: Array, at: Record) -> None:
-    kind = game.card[KIND]
+def observe_card(state: State, out: Array, at: State) -> None:
+    kind = state.card[KIND]
     out[at.card_kind + kind] = 1
-    out[at.card_animal + game.card[NAMED]] = 1
-    out[at.card_colours + game.card[FIRST_COLOUR]] = kind != ANIMAL
-    out[at.card_colours + game.colours + game.card[SECOND_COLOUR]] = kind not in (ANIMAL, LIFT)
+    out[at.card_animal + state.card[NAMED]] = 1
+    out[at.card_colours + state.card[FIRST_COLOUR]] = kind != ANIMAL
+    out[at.card_colours + state.colours + state.card[SECOND_COLOUR]] = kind not in (ANIMAL, LIFT)
 
 
 @kernel
-def observe_event(game: Record, seat: int, out: Array, at: Record) -> None:
-    out[at.event + game.event] = 1
-    if game.actor != NOBODY:
-        out[at.actor + seen_from(game, seat, game.actor)] = 1
-    places = game.event_places
+def observe_event(state: State, seat: int, out: Array, at: State) -> None:
+    out[at.event + state.event] = 1
+    if state.actor != NOBODY:
+        out[at.actor + seen_from(state, seat, state.actor)] = 1
+    places = state.event_places
     while places:
         place, places = bits.lowest(places), bits.without_lowest(places)
         out[at.places + place * at.places_width + at.in_event] = 1
-        if game.event != SWAP_PLACES:
-            observe_counter(game, place, out, at)
+        if state.event != SWAP_PLACES:
+            observe_counter(state, place, out, at)
 
 
 @kernel
-def observe_notebook(game: Record, seat: int, out: Array, at: Record) -> None:
-    unturned, most = out[at.unturned :], game.most_copies
-    for animal in range(game.covers):
-        unturned[animal] = share(game.unturned[animal], most)
-    places = game.notebooks[seat]
+def observe_notebook(state: State, seat: int, out: Array, at: State) -> None:
+    unturned, most = out[at.unturned :], state.most_copies
+    for animal in range(state.covers):
+        unturned[animal] = share(state.unturned[animal], most)
+    places = state.notebooks[seat]
     while places:
         place, places = bits.lowest(places), bits.without_lowest(places)
-        observe_counter(game, place, out, at)
-        here, age = at.places + place * at.places_width, game.events - game.shown_at[place]
-        out[here + at.age] = share(age, age + game.covers)
-        out[here + at.to_come] = unturned[game.animal[place]]
+        observe_counter(state, place, out, at)
+        here, age = at.places + place * at.places_width, state.events - state.shown_at[place]
+        out[here + at.age] = share(age, age + state.covers)
+        out[here + at.to_come] = unturned[state.animal[place]]
 
 
 @kernel
-def observe_counter(game: Record, place: int, out: Array, at: Record) -> None:
-    here, animal = at.places + place * at.places_width, game.animal[place]
+def observe_counter(state: State, place: int, out: Array, at: State) -> None:
+    here, animal = at.places + place * at.places_width, state.animal[place]
     out[here + at.known] = 1
     out[here + at.counter + animal] = 1
-    out[here + at.wanted] = game.card_up & (animal == game.card[NAMED])
+    out[here + at.wanted] = state.card_up & (animal == state.card[NAMED])
 
 
-def hidden_state(settings: Settings, games: Array) -> Array:
+def hidden_state(settings: Settings, states: Array) -> Array:
     """By place: the animal, the colour, which notebooks have it, its age, and its part in the last
     event. Then the card and the stack from the top, the scores, and where the round stands."""
     places, seats = np.arange(settings.covers), np.arange(settings.players)
     depths = np.arange(len(settings.cards))
-    ring = (games["top"][:, None] + depths) % len(depths)
-    stack = np.take_along_axis(games["stack"], ring[..., None], 1)
+    ring = (states["top"][:, None] + depths) % len(depths)
+    stack = np.take_along_axis(states["stack"], ring[..., None], 1)
     scale = np.array([len(KINDS), settings.covers, settings.colours, settings.colours])
-    age = games["events"][:, None] - games["shown_at"][:, places]
+    age = states["events"][:, None] - states["shown_at"][:, places]
     parts = [
-        games["animal"][:, places, None] == places,
-        games["colour"][:, places, None] == np.arange(settings.colours),
-        games["notebooks"][:, seats, None] >> places & 1,
+        states["animal"][:, places, None] == places,
+        states["colour"][:, places, None] == np.arange(settings.colours),
+        states["notebooks"][:, seats, None] >> places & 1,
         age / (age + settings.covers),
-        games["event_places"][:, None] >> places & 1,
-        (games["card"] + 1) / scale * games["card_up"][:, None],
-        (stack + 1) / scale * (depths < games["in_stack"][:, None])[..., None],
-        games["scores"][:, seats] / settings.top_score,
-        games["turned"] / settings.max_rounds,
-        games["misses"] / settings.players,
-        np.eye(len(EVENTS))[games["event"]],
-        np.eye(len(STEPS))[np.where(games["over"], WAIT, games["step"])],
-        (games["picked"][:, None] == places) & (games["step"] == SECOND_PICK)[:, None],
-        games["turner"][:, None] == seats,
-        games["seat"][:, None] == seats,
+        states["event_places"][:, None] >> places & 1,
+        (states["card"] + 1) / scale * states["card_up"][:, None],
+        (stack + 1) / scale * (depths < states["in_stack"][:, None])[..., None],
+        states["scores"][:, seats] / settings.top_score,
+        states["turned"] / settings.max_rounds,
+        states["misses"] / settings.players,
+        np.eye(len(EVENTS))[states["event"]],
+        np.eye(len(STEPS))[np.where(states["over"], WAIT, states["step"])],
+        (states["picked"][:, None] == places) & (states["step"] == SECOND_PICK)[:, None],
+        states["turner"][:, None] == seats,
+        states["seat"][:, None] == seats,
     ]
-    return np.hstack([part.reshape(len(games), -1) for part in parts], dtype=np.float32)
+    return np.hstack([part.reshape(len(states), -1) for part in parts], dtype=np.float32)

@@ -1,8 +1,6 @@
 """The rules of Mémo Tropico, for one game at a time."""
 
-from parlour.engine import bits
-from parlour.engine.compiler import kernel
-from parlour.engine.record import NOBODY, TABLE, Array, Record, finish, seat_after
+from parlour.kit import CHANCE, NOBODY, Array, State, bits, finish, kernel, seat_after
 from tropico_env.deck import ANIMAL, LIFT, SWAP_PLACES
 from tropico_env.settings import NO_NOTEBOOK
 from tropico_env.state import (
@@ -21,159 +19,159 @@ from tropico_env.state import (
 
 
 @kernel
-def start(game: Record, box: Record, deal: Array) -> None:
-    for place in range(game.covers):
-        game.animal[place] = deal[place]
-        game.colour[place] = deal[game.covers + place] % game.colours
-    for depth in range(game.deck_size):
-        copy_card(box.stack[deal[2 * game.covers + depth]], game.stack[depth])
-    happen(game, STUDY, NOBODY, bits.first_n(game.covers))
-    go_on(game, 0)
+def start(state: State, box: State, deal: Array) -> None:
+    for place in range(state.covers):
+        state.animal[place] = deal[place]
+        state.colour[place] = deal[state.covers + place] % state.colours
+    for depth in range(state.deck_size):
+        copy_card(box.stack[deal[2 * state.covers + depth]], state.stack[depth])
+    happen(state, STUDY, NOBODY, bits.first_n(state.covers))
+    go_on(state, 0)
 
 
 @kernel
-def legal(game: Record) -> int:
-    if game.step == WATCH:
-        return bits.only(game.covers)
-    if game.step == DROP:
-        return int(game.notebooks[game.seat])
-    if game.step == GUESS:
-        return bits.first_n(game.covers)
-    if game.step == FIRST_PICK:
-        return places_of_colour(game, game.card[FIRST_COLOUR])
-    return places_of_colour(game, game.card[SECOND_COLOUR]) & ~bits.only(game.picked)
+def legal(state: State) -> int:
+    if state.step == WATCH:
+        return bits.only(state.covers)
+    if state.step == DROP:
+        return int(state.notebooks[state.seat])
+    if state.step == GUESS:
+        return bits.first_n(state.covers)
+    if state.step == FIRST_PICK:
+        return places_of_colour(state, state.card[FIRST_COLOUR])
+    return places_of_colour(state, state.card[SECOND_COLOUR]) & ~bits.only(state.picked)
 
 
 @kernel
-def step(game: Record, place: int) -> None:
+def step(state: State, place: int) -> None:
     taking_in = 0  # The first seat that has yet to take the last event in.
-    if game.step == WATCH:
-        taking_in = game.seat + 1
-    elif game.step == DROP:
-        game.notebooks[game.seat] &= ~bits.only(place)
-        taking_in = game.seat
-    elif game.step == GUESS:
-        guess(game, place)
-        if game.over:
+    if state.step == WATCH:
+        taking_in = state.seat + 1
+    elif state.step == DROP:
+        state.notebooks[state.seat] &= ~bits.only(place)
+        taking_in = state.seat
+    elif state.step == GUESS:
+        guess(state, place)
+        if state.over:
             return
-        if not game.show_guesses:
-            taking_in = game.players
-    elif game.card[KIND] == LIFT:
-        happen(game, LIFT, picker(game), bits.only(place))
-    elif game.step == FIRST_PICK:
-        game.picked, game.step = place, SECOND_PICK
+        if not state.show_guesses:
+            taking_in = state.players
+    elif state.card[KIND] == LIFT:
+        happen(state, LIFT, picker(state), bits.only(place))
+    elif state.step == FIRST_PICK:
+        state.picked, state.step = place, SECOND_PICK
         return
     else:
-        swap(game, game.picked, place)
-    go_on(game, taking_in)
+        swap(state, state.picked, place)
+    go_on(state, taking_in)
 
 
 @kernel
-def go_on(game: Record, taking_in: int) -> None:
+def go_on(state: State, taking_in: int) -> None:
     """Let the seats from `taking_in` up take the last event in; then go on with the round."""
-    for seat in range(taking_in, game.players):
-        if game.memory[seat] == NO_NOTEBOOK:
-            game.seat, game.step = seat, WATCH
+    for seat in range(taking_in, state.players):
+        if state.memory[seat] == NO_NOTEBOOK:
+            state.seat, state.step = seat, WATCH
             return
-        if bits.count(game.notebooks[seat]) > game.memory[seat]:
-            game.seat, game.step = seat, DROP
+        if bits.count(state.notebooks[seat]) > state.memory[seat]:
+            state.seat, state.step = seat, DROP
             return
-    if not game.card_up:
-        turn_card(game)
-        if game.card[KIND] != ANIMAL:
-            game.seat, game.step = TABLE if game.random_picks else game.turner, FIRST_PICK
+    if not state.card_up:
+        turn_card(state)
+        if state.card[KIND] != ANIMAL:
+            state.seat, state.step = CHANCE if state.random_picks else state.turner, FIRST_PICK
             return
-    game.seat, game.step = seat_after(game, game.turner, game.misses), GUESS
+    state.seat, state.step = seat_after(state, state.turner, state.misses), GUESS
 
 
 @kernel
-def turn_card(game: Record) -> None:
-    copy_card(game.stack[game.top], game.card)
-    game.top = game.top + 1 if game.top + 1 < game.deck_size else 0
-    game.in_stack -= 1
-    if game.turned < game.deck_size:  # Cards that were put back come after all the others.
-        game.unturned[game.card[NAMED]] -= 1
-    if game.turned:
-        game.turner = seat_after(game, game.turner)
-    game.turned += 1
-    game.card_up, game.misses = True, 0
+def turn_card(state: State) -> None:
+    copy_card(state.stack[state.top], state.card)
+    state.top = state.top + 1 if state.top + 1 < state.deck_size else 0
+    state.in_stack -= 1
+    if state.turned < state.deck_size:  # Cards that were put back come after all the others.
+        state.unturned[state.card[NAMED]] -= 1
+    if state.turned:
+        state.turner = seat_after(state, state.turner)
+    state.turned += 1
+    state.card_up, state.misses = True, 0
 
 
 @kernel
-def swap(game: Record, a: int, b: int) -> None:
+def swap(state: State, a: int, b: int) -> None:
     both = bits.only(a) | bits.only(b)
-    game.colour[a], game.colour[b] = game.colour[b], game.colour[a]
-    if game.card[KIND] == SWAP_PLACES:
-        game.animal[a], game.animal[b] = game.animal[b], game.animal[a]
-        game.shown_at[a], game.shown_at[b] = game.shown_at[b], game.shown_at[a]
-        game.moves[a], game.moves[b] = game.moves[b] + 1, game.moves[a] + 1
-        for seat in range(game.players):  # Entries follow their counters.
-            if bits.count(game.notebooks[seat] & both) == 1:
-                game.notebooks[seat] ^= both
-    happen(game, game.card[KIND], picker(game), both)
+    state.colour[a], state.colour[b] = state.colour[b], state.colour[a]
+    if state.card[KIND] == SWAP_PLACES:
+        state.animal[a], state.animal[b] = state.animal[b], state.animal[a]
+        state.shown_at[a], state.shown_at[b] = state.shown_at[b], state.shown_at[a]
+        state.moves[a], state.moves[b] = state.moves[b] + 1, state.moves[a] + 1
+        for seat in range(state.players):  # Entries follow their counters.
+            if bits.count(state.notebooks[seat] & both) == 1:
+                state.notebooks[seat] ^= both
+    happen(state, state.card[KIND], picker(state), both)
 
 
 @kernel
-def guess(game: Record, place: int) -> None:
-    right = game.animal[place] == game.card[NAMED]
-    if game.reward_guesses:
-        game.rewards[game.seat] += 1.0 if right else -1.0 / (game.covers - 1)
-    game.scores[game.seat] += right
-    game.misses += not right
-    if game.misses == game.players:
-        copy_card(game.card, game.stack[(game.top + game.in_stack) % game.deck_size])
-        game.in_stack += 1
-    if right or game.misses == game.players:
-        end_round(game)
-    if game.show_guesses:
-        happen(game, GUESSED, game.seat, bits.only(place))
+def guess(state: State, place: int) -> None:
+    right = state.animal[place] == state.card[NAMED]
+    if state.reward_guesses:
+        state.rewards[state.seat] += 1.0 if right else -1.0 / (state.covers - 1)
+    state.scores[state.seat] += right
+    state.misses += not right
+    if state.misses == state.players:
+        copy_card(state.card, state.stack[(state.top + state.in_stack) % state.deck_size])
+        state.in_stack += 1
+    if right or state.misses == state.players:
+        end_round(state)
+    if state.show_guesses:
+        happen(state, GUESSED, state.seat, bits.only(place))
 
 
 @kernel
-def end_round(game: Record) -> None:
-    game.card_up = False
-    won = game.scores[game.seat] == game.cards_to_win
-    if won or game.in_stack == 0 or game.turned == game.max_rounds:
-        finish(game, leader(game) if game.players > 1 else NOBODY, not game.reward_guesses)
+def end_round(state: State) -> None:
+    state.card_up = False
+    won = state.scores[state.seat] == state.cards_to_win
+    if won or state.in_stack == 0 or state.turned == state.max_rounds:
+        finish(state, leader(state) if state.players > 1 else NOBODY, not state.reward_guesses)
 
 
 @kernel
-def leader(game: Record) -> int:
+def leader(state: State) -> int:
     """The seat with the most cards, or NOBODY in a tie."""
     best, most = NOBODY, -1
-    for seat in range(game.players):
-        if game.scores[seat] >= most:
-            best, most = seat if game.scores[seat] > most else NOBODY, game.scores[seat]
+    for seat in range(state.players):
+        if state.scores[seat] >= most:
+            best, most = seat if state.scores[seat] > most else NOBODY, state.scores[seat]
     return best
 
 
 @kernel
-def happen(game: Record, event: int, actor: int, places: int) -> None:
+def happen(state: State, event: int, actor: int, places: int) -> None:
     """An event. All but a swap of places show their counters, and the notebooks get those."""
-    game.event, game.actor, game.event_places = event, actor, places
-    if game.over:  # Nobody takes in the event that ends the game.
+    state.event, state.actor, state.event_places = event, actor, places
+    if state.over:  # Nobody takes in the event that ends the game.
         return
-    game.events += 1
+    state.events += 1
     if event != SWAP_PLACES:
-        for seat in range(game.players):
-            if game.memory[seat] != NO_NOTEBOOK:
-                game.notebooks[seat] |= places
+        for seat in range(state.players):
+            if state.memory[seat] != NO_NOTEBOOK:
+                state.notebooks[seat] |= places
         while places:
             place, places = bits.lowest(places), bits.without_lowest(places)
-            game.shown_at[place], game.moves[place] = game.events, 0
+            state.shown_at[place], state.moves[place] = state.events, 0
 
 
 @kernel
-def picker(game: Record) -> int:
-    return int(NOBODY if game.random_picks else game.turner)
+def picker(state: State) -> int:
+    return int(NOBODY if state.random_picks else state.turner)
 
 
 @kernel
-def places_of_colour(game: Record, colour: int) -> int:
+def places_of_colour(state: State, colour: int) -> int:
     places = 0
-    for place in range(len(game.colour)):  # A fixed length, so that this is unrolled.
-        places |= (game.colour[place] == colour) << place
-    return places & bits.first_n(game.covers)
+    for place in range(len(state.colour)):  # A fixed length, so that this is unrolled.
+        places |= (state.colour[place] == colour) << place
+    return places & bits.first_n(state.covers)
 
 
 @kernel

@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from parlour import checks
-from parlour.engine import game
-from parlour.engine.record import MAX_PLAYERS, Array
+from parlour import kit
+from parlour.kit import MAX_PLAYERS, Array, checks
 from tropico_env import deck
 
 MAX_COVERS = 32
@@ -18,7 +17,7 @@ PILES = "animals", "covers", "order"
 
 
 @dataclass(frozen=True)
-class Settings(game.Settings):
+class Settings(kit.Settings):
     covers: int = 9
     colours: int = 3
     deck: Any = field(default_factory=deck.RULEBOOK.copy)
@@ -35,8 +34,8 @@ class Settings(game.Settings):
         colours = checks.integer(f"colours (with {covers} covers)", self.colours, 1, covers)
         rewards = ["win", "guess"] if players > 1 else ["guess"]
         reward = rewards[0] if self.reward is None else self.reward
-        self._keep(players=players, covers=covers, colours=colours)
-        self._keep(
+        self.keep(players=players, covers=covers, colours=colours)
+        self.keep(
             deck=deck.checked(self.deck, covers, colours),
             cards_to_win=checks.integer_or_none("cards_to_win", self.cards_to_win, 1),
             max_rounds=checks.integer("max_rounds", self.max_rounds, 1, 30_000),

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from parlour.engine.record import MAX_PLAYERS, Array, record_type
+from parlour.kit import MAX_PLAYERS, Array, state_type
 from tropico_env.deck import KINDS, MAX_CARDS
 from tropico_env.settings import MAX_COVERS, Settings
 
@@ -23,7 +23,7 @@ SIZE_CLASSES = (12, 64), (MAX_COVERS, 256), (MAX_COVERS, MAX_CARDS)
 
 @functools.cache
 def record(covers: int, cards: int) -> np.dtype[Any]:
-    return record_type(
+    return state_type(
         ("covers", "i1"),
         ("colours", "i1"),
         ("random_picks", "?"),
@@ -61,14 +61,14 @@ def record(covers: int, cards: int) -> np.dtype[Any]:
 def box(settings: Settings) -> Array:
     cards = np.array([(KINDS.index(kind), *rest) for kind, *rest in settings.cards])
     room = next(s for s in SIZE_CLASSES if settings.covers <= s[0] and len(cards) <= s[1])
-    game = np.zeros(1, record(*room))
+    state = np.zeros(1, record(*room))
     for name in "players", "covers", "colours", "show_guesses", "max_rounds", "top_score":
-        game[name] = getattr(settings, name)
-    game["random_picks"] = settings.picks == "random"
-    game["reward_guesses"] = settings.reward == "guess"
-    game["cards_to_win"] = min(settings.cards_to_win or MAX_CARDS + 1, MAX_CARDS + 1)
-    game["deck_size"] = game["in_stack"] = len(cards)
-    game["stack"][0, : len(cards)] = cards
-    game["unturned"] = np.bincount(cards[:, NAMED], minlength=room[0])
-    game["most_copies"] = game["unturned"].max()
-    return game
+        state[name] = getattr(settings, name)
+    state["random_picks"] = settings.picks == "random"
+    state["reward_guesses"] = settings.reward == "guess"
+    state["cards_to_win"] = min(settings.cards_to_win or MAX_CARDS + 1, MAX_CARDS + 1)
+    state["deck_size"] = state["in_stack"] = len(cards)
+    state["stack"][0, : len(cards)] = cards
+    state["unturned"] = np.bincount(cards[:, NAMED], minlength=room[0])
+    state["most_copies"] = state["unturned"].max()
+    return state

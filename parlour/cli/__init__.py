@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from parlour import __version__
-from parlour.evaluation.text import printable
+from parlour.words import printable
 
 COMMANDS = "play", "match", "replay"
 GATE_FAILED, ERROR, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141

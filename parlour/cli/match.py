@@ -23,12 +23,13 @@ from typing import Any
 
 from parlour.cli import GATE_FAILED, parsing
 from parlour.cli.progress import ProgressBar
-from parlour.engine import roster
-from parlour.engine.core import ON_ILLEGAL
+from parlour.display.tables import table
+from parlour.engine.games import ON_ILLEGAL
 from parlour.evaluation import matches
-from parlour.evaluation.records import as_keywords
 from parlour.evaluation.results import MatchResult
-from parlour.evaluation.text import printable, table
+from parlour.players.seated import seat_player
+from parlour.records.record import as_keywords
+from parlour.words import printable
 
 Results = dict[tuple[int, ...], MatchResult]  # By line-up: indices into the players named.
 
@@ -75,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
             players = [parsing.player(text) for text in args.players]
             baseline = None if args.baseline is None else parsing.player(args.baseline)
             # Before any match, so that the last cannot fail for a misspelt name.
-            seated = [roster.seated(player, game, settings) for player in players]
+            seated = [seat_player(player, game, settings) for player in players]
             results = {
                 line_up: matches.play(
                     game, settings, [players[k] for k in line_up], args.games, args.seed,

@@ -15,7 +15,7 @@ from typing import Any
 
 from parlour import checks, extras, registry
 from parlour.engine.game import Game, Settings
-from parlour.engine.players import Player
+from parlour.players.player import Player
 
 PLAYER_HELP = (
     "a bot's name, a saved SB3 model (loading one runs code from it) or module:function, then any "

@@ -18,11 +18,12 @@ import numpy as np
 
 from parlour import checks, registry, words
 from parlour.cli import parsing, terminal
-from parlour.engine import seating
-from parlour.engine.core import Engine, Turn
-from parlour.engine.record import Array
-from parlour.evaluation import matches, records
-from parlour.evaluation.text import printable
+from parlour.engine.games import Engine, Turn
+from parlour.engine.state import Array
+from parlour.evaluation import matches
+from parlour.players import seating
+from parlour.records.record import logged
+from parlour.words import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -59,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
                 return 0
             raise
         if writer:
-            writer.write(*records.logged(table))
+            writer.write(*logged(table))
     print("", table.story(), "", table.text(), sep="\n")
     saved = f", and is recorded in {printable(args.record)}" if writer else ""
     print(f"That game had --seed {seed}{saved}.")

@@ -17,13 +17,15 @@ from pathlib import Path
 
 import numpy as np
 
-from parlour import checks, drawing, registry, words
+from parlour import checks, registry, words
 from parlour.cli import terminal
-from parlour.engine.record import Record
-from parlour.evaluation.record_files import read_records
-from parlour.evaluation.records import GameRecord
-from parlour.evaluation.replay import replay
-from parlour.evaluation.text import printable
+from parlour.display import drawing
+from parlour.engine.dialogue import who
+from parlour.engine.state import State
+from parlour.records.files import read_records
+from parlour.records.record import GameRecord
+from parlour.records.replay import replay
+from parlour.words import printable
 
 MAX_FRAMES = 1000  # Pillow holds them all in memory.
 AT_ONCE = 1000  # Positions. Those of the longest games would not all fit in memory.
@@ -79,7 +81,7 @@ def _chosen(path: str, number: int) -> GameRecord:
     raise ValueError(f"{path} holds {words.counted(count, 'game')}, so it has no game {number}")
 
 
-def _positions(record: GameRecord, points: range) -> Iterator[tuple[int, Record, Record]]:
+def _positions(record: GameRecord, points: range) -> Iterator[tuple[int, State, State]]:
     """Each number of moves, with the game before the last of them and after it."""
     game, deal = registry.game_named(record.game), record.settings.read_deal(record.deal)
     actions = np.array(record.actions, np.int64)
@@ -91,15 +93,13 @@ def _positions(record: GameRecord, points: range) -> Iterator[tuple[int, Record,
 
 
 def _page(
-    record: GameRecord, point: int, before: Record, after: Record, viewer: int | None
+    record: GameRecord, point: int, before: State, after: State, viewer: int | None
 ) -> tuple[str, str, str]:
     game, moves = registry.game_named(record.game), len(record.actions)
     if point == 0:
         story = "The cards were dealt."
     elif record.forfeit and point == moves:
-        story = (
-            f"{words.who(before.seat, viewer)} forfeited by illegal action {record.actions[-1]}."
-        )
+        story = f"{who(before.seat, viewer)} forfeited by illegal action {record.actions[-1]}."
     else:
         story = game.dialogue.report(
             record.settings, before, record.actions[point - 1], after, viewer

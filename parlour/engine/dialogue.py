@@ -1,9 +1,12 @@
-"""How a game talks to a person, in `parlour play` and `parlour replay`."""
+"""How a game talks to a person, in `parlour play` and `parlour replay`.
+
+A `viewer` is a seat, or None for a spectator.
+"""
 
 from typing import Any
 
-from parlour import words
-from parlour.engine.record import TABLE, Record
+from parlour.engine import bits
+from parlour.engine.state import CHANCE, State
 
 
 class Dialogue:
@@ -16,22 +19,40 @@ class Dialogue:
         """The actions that are typed as a word, or as the start of one, and not as a number."""
         return {}
 
-    def question(self, settings: Any, game: Record) -> str:
+    def question(self, settings: Any, state: State) -> str:
         """What the seat to move is to choose. The legal answers are listed after it."""
         return "Your move"
 
-    def refusal(self, settings: Any, game: Record, action: int) -> str:
+    def refusal(self, settings: Any, state: State, action: int) -> str:
         """Why this action of the action space is illegal."""
         return "That move is not legal now."
 
-    def pause(self, settings: Any, game: Record) -> float | None:
+    def pause(self, settings: Any, state: State) -> float | None:
         """If the seat to move only looks and passes: for how many seconds, or `math.inf`."""
         return None
 
     def report(
-        self, settings: Any, before: Record, action: int, after: Record, viewer: int | None
+        self, settings: Any, before: State, action: int, after: State, viewer: int | None
     ) -> str:
         """What `viewer` may know of a legal move: a sentence, or nothing."""
         if viewer not in (None, before.seat):
-            return "" if before.seat == TABLE else f"Seat {before.seat} moved."
-        return f"{words.who(before.seat, viewer)} played {action}."
+            return "" if before.seat == CHANCE else f"Seat {before.seat} moved."
+        return f"{who(before.seat, viewer)} played {action}."
+
+
+def label(seat: int, viewer: int | None) -> str:
+    return f"Seat {seat} (you)" if seat == viewer else f"Seat {seat}"
+
+
+def who(seat: int, viewer: int | None) -> str:
+    """The subject of a sentence. In the past tense, both forms take the same verb."""
+    if seat == CHANCE:
+        return "The table"
+    return "You" if seat == viewer else f"Seat {seat}"
+
+
+def outcome(state: State, viewer: int | None) -> str:
+    winners = bits.listed(state.winners)
+    if len(winners) > 1:
+        return f"{who(state.seat, viewer)} forfeited the game."
+    return f"{who(winners[0], viewer)} won the game." if winners else "The game is drawn."

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from parlour.engine.dialogue import Dialogue
 from parlour.engine.layout import Layout
-from parlour.engine.record import Array, Record
+from parlour.engine.state import Array, State
 
 if TYPE_CHECKING:
-    from parlour.engine.wave import Wave
+    from parlour.players.request import MoveRequest
 
 
 @dataclass(frozen=True)
@@ -48,17 +48,19 @@ class Settings(ABC):
         """A number for the rules, where they depend on what the player in this seat perceives."""
         return 0
 
-    def _keep(self, **checked: object) -> None:
+    def keep(self, **checked: object) -> None:
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+    _keep = keep  # Its name in the template of release 0.1.
 
 
 @dataclass(frozen=True)
 class Bot:
-    """A cheap bot has a `kernel(game, luck) -> action`; any other has `play(wave) -> actions`."""
+    """A cheap bot has `kernel(state, key) -> action`; any other, `play(request) -> actions`."""
 
-    kernel: Callable[[Record, int], int] | None = None
-    play: Callable[["Wave"], Array] | None = None
+    kernel: Callable[[State, int], int] | None = None
+    play: Callable[["MoveRequest"], Array] | None = None
     check: Callable[[Any, int], None] | None = None  # Raises if it cannot play (settings, seat).
     budget: int | None = None  # The default, for a bot that takes one.
     max_budget: int | None = None
@@ -72,16 +74,18 @@ class Game:
     box: Callable[[Any], Array]  # settings -> one record, as it is before any deal.
     rules: ModuleType  # Kernels: start(game, box, deal), legal(game) -> set, step(game, action).
     layout: Callable[[Any], Layout]
-    observe: Callable[[Record, int, Array, Record], None]  # Kernel: (game, seat, zeros, offsets).
+    observe: Callable[[State, int, Array, State], None]  # Kernel: (game, seat, zeros, offsets).
     hidden_state: Callable[[Any, Array], Array]  # (settings, games) -> float32 rows within [0, 1].
-    text: Callable[[Any, Record, int | None], str]  # (settings, game, seat or None for all).
-    picture: Callable[[Any, Record, int | None], Array]  # The same, as RGB.
+    text: Callable[[Any, State, int | None], str]  # (settings, game, seat or None for all).
+    picture: Callable[[Any, State, int | None], Array]  # The same, as RGB.
     bots: Mapping[str, Bot] = field(default_factory=dict)  # Besides `random`.
     perception: tuple[str, ...] = ()  # The settings that a player may have of its own...
     bot_perception: Callable[[Any], dict[str, Any]] | None = None  # ...and their values for bots.
-    redeal: Callable[[Record, int], None] | None = None  # Kernel: (game, luck).
+    redeal: Callable[[State, int], None] | None = None  # Kernel: (game, luck).
     diagnose: Callable[[Any, Array, Array], dict[str, Array]] | None = None  # (..., games, seats).
     dialogue: Dialogue = field(default_factory=Dialogue)
+    review: str | None = None  # "module:name" of what `parlour review` calls.
+    load_player: str | None = None  # "module:name" of (path) -> a player, or None if not its file.
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pkgutil.resolve_name, (self.address,)

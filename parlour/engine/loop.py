@@ -9,15 +9,15 @@ import numpy as np
 from parlour.engine import bits
 from parlour.engine.compiler import compiled, kernel
 from parlour.engine.game import Game
-from parlour.engine.record import MAX_PLAYERS, NOBODY, TABLE, Array, Record, forfeit
-from parlour.engine.streams import any_of, below, branch, fraction, shuffle
+from parlour.engine.keys import any_of, below, fold_in, fraction, shuffle
+from parlour.engine.state import CHANCE, MAX_PLAYERS, NOBODY, Array, State, forfeit
 
 # Who plays a seat. From 0 up: a player in the roster, which Python calls. From RANDOM down: a bot.
 CALLER, RANDOM = -1, -2
 # Orders that `advance` takes in place of an action.
 DEAL, FIXED_DEAL, STAY = -1, -2, -3
 # What luck is for. Each seat's moves, and the table's, have the seat's own number.
-SHUFFLING, SEATING, POOLING, REPLACING = range(TABLE + 1, TABLE + 5)
+SHUFFLING, SEATING, POOLING, REPLACING = range(CHANCE + 1, CHANCE + 5)
 
 # What the engine keeps beside each game.
 SITTING = np.dtype(
@@ -26,8 +26,8 @@ SITTING = np.dtype(
         ("episode", "i8"),  # Deals so far.
         ("luck", "i8"),  # The luck of this deal.
         ("legal", "i8"),  # The actions open to whoever is waited for; none if it cannot move.
-        ("moves", "i4", TABLE + 1),
-        ("player", "i2", TABLE + 1),
+        ("moves", "i4", CHANCE + 1),
+        ("player", "i2", CHANCE + 1),
         ("waiting", "i2"),  # The player that is waited for.
         ("option", "i2"),  # Which of a pool's opponents was drawn.
         ("wanted_seat", "i1"),  # The agent's seat, or NOBODY to draw one.
@@ -42,7 +42,7 @@ SITTING = np.dtype(
 
 # Who sits where. The engine has one for each option of a pool and each seat of the agent.
 LINEUP = np.dtype(
-    [("share", "f8"), ("player", "i2", TABLE + 1), ("memory", "i1", MAX_PLAYERS)], align=True
+    [("share", "f8"), ("player", "i2", CHANCE + 1), ("memory", "i1", MAX_PLAYERS)], align=True
 )
 
 
@@ -73,8 +73,8 @@ def bot_code(game: Game, name: str) -> int:
 
 
 @kernel
-def move_luck(sitting: Record, seat: int) -> Any:
-    return branch(branch(sitting.luck, seat), sitting.moves[seat])
+def move_luck(sitting: State, seat: int) -> Any:
+    return fold_in(fold_in(sitting.luck, seat), sitting.moves[seat])
 
 
 @kernel
@@ -96,20 +96,20 @@ def _shuffle_piles(luck: int, piles: Array, deal: Array) -> None:
         pile = deal[start : start + piles[number]]
         for i in range(len(pile)):
             pile[i] = i
-        shuffle(branch(luck, number), pile)
+        shuffle(fold_in(luck, number), pile)
         start += len(pile)
 
 
 @kernel
-def _take_seats(game: Record, sitting: Record, lineups: Array) -> None:
+def _take_seats(game: State, sitting: State, lineups: Array) -> None:
     sitting.agent = sitting.wanted_seat
     if sitting.agent == NOBODY:
-        sitting.agent = below(branch(sitting.luck, SEATING), game.players)
+        sitting.agent = below(fold_in(sitting.luck, SEATING), game.players)
     sitting.option = 0
-    while fraction(branch(sitting.luck, POOLING)) >= lineups[sitting.option, 0].share:
+    while fraction(fold_in(sitting.luck, POOLING)) >= lineups[sitting.option, 0].share:
         sitting.option += 1
     lineup = lineups[sitting.option, sitting.agent]
-    for seat in range(TABLE + 1):
+    for seat in range(CHANCE + 1):
         sitting.player[seat], sitting.moves[seat] = lineup.player[seat], 0
     for seat in range(MAX_PLAYERS):
         game.memory[seat] = lineup.memory[seat]
@@ -124,7 +124,7 @@ def _write_mask(legal: int, mask: Array) -> None:
 
 def _with_bot(others: Callable[..., int], code: int, bot: Callable[..., int]) -> Callable[..., int]:
     @kernel
-    def choose(game: Record, sitting: Record, player: int) -> int:
+    def choose(game: State, sitting: State, player: int) -> int:
         if player != code:
             return others(game, sitting, player)
         return bot(game, move_luck(sitting, game.seat))  # Here, it is made only if it is used.
@@ -138,7 +138,7 @@ def loops(spec: Game, record: np.dtype[Any]) -> Loops:
     redeal_one: Any = spec.redeal
 
     @kernel
-    def at_random(game: Record, sitting: Record, player: int) -> int:
+    def at_random(game: State, sitting: State, player: int) -> int:
         return any_of(move_luck(sitting, game.seat), rules.legal(game))
 
     choose: Callable[..., int] = at_random
@@ -147,7 +147,7 @@ def loops(spec: Game, record: np.dtype[Any]) -> Loops:
             choose = _with_bot(choose, bot_code(spec, name), bot.kernel)
 
     @kernel
-    def play(game: Record, sitting: Record, action: int) -> None:
+    def play(game: State, sitting: State, action: int) -> None:
         """Play `action`, unless it is an order, and then the bots' moves that follow."""
         while not game.over:
             if action < 0:
@@ -161,7 +161,7 @@ def loops(spec: Game, record: np.dtype[Any]) -> Loops:
             action = STAY
 
     @kernel
-    def show(game: Record, seat: int, at: Record, observation: Array) -> int:
+    def show(game: State, seat: int, at: State, observation: Array) -> int:
         """Write what `seat` sees, and return its legal actions."""
         for i in range(len(observation)):
             observation[i] = 0
@@ -186,10 +186,10 @@ def loops(spec: Game, record: np.dtype[Any]) -> Loops:
             if action >= 0 and sitting.closed and setup.deal_when_closed:
                 action = DEAL
             if action in (DEAL, FIXED_DEAL):
-                sitting.luck = branch(sitting.key, sitting.episode)
+                sitting.luck = fold_in(sitting.key, sitting.episode)
                 sitting.episode += 1
                 if action == DEAL:
-                    _shuffle_piles(branch(sitting.luck, SHUFFLING), setup.piles, deals[i])
+                    _shuffle_piles(fold_in(sitting.luck, SHUFFLING), setup.piles, deals[i])
                 games[i] = setup.box
                 _take_seats(game, sitting, lineups)
                 rules.start(game, setup.box, deals[i])
@@ -198,7 +198,9 @@ def loops(spec: Game, record: np.dtype[Any]) -> Loops:
                 if sitting.waiting == CALLER:
                     sitting.fresh, sitting.illegal = False, not allowed
                 if not allowed and setup.replace_illegal:
-                    action = any_of(branch(move_luck(sitting, game.seat), REPLACING), sitting.legal)
+                    action = any_of(
+                        fold_in(move_luck(sitting, game.seat), REPLACING), sitting.legal
+                    )
                 elif not allowed:
                     sitting.played = action
                     forfeit(game)
@@ -209,7 +211,7 @@ def loops(spec: Game, record: np.dtype[Any]) -> Loops:
                 sitting.legal = rules.legal(game)
                 waiting += 1
                 continue
-            seat = sitting.agent if setup.one_seat or game.seat == TABLE else game.seat
+            seat = sitting.agent if setup.one_seat or game.seat == CHANCE else game.seat
             seats[i], options[i] = seat, sitting.option
             sitting.legal = show(game, seat, setup.at, observations[i])
             _write_mask(sitting.legal or bits.only(setup.pass_action), masks[i])

@@ -8,7 +8,7 @@ from collections import deque
 
 import numpy as np
 
-from parlour.engine.record import Array
+from parlour.engine.state import Array
 
 LARGE = 8 << 20  # Numbers, or 32 MiB. The allocator itself reuses smaller blocks.
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parlour.engine.record import Array
+from parlour.engine.state import Array
 
 Z = 1.959964
 

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from parlour import checks, registry
-from parlour.engine import roster, seating
-from parlour.engine.core import Engine
 from parlour.engine.game import Game, Settings
-from parlour.engine.players import Player
-from parlour.engine.record import Array
+from parlour.engine.games import Engine
+from parlour.engine.state import Array
 from parlour.evaluation.intervals import Tally
-from parlour.evaluation.record_files import FilePath, RecordWriter
-from parlour.evaluation.records import logged
 from parlour.evaluation.results import MatchResult
+from parlour.players import seating
+from parlour.players.player import Player
+from parlour.players.seated import Seated, seat_player
+from parlour.records.files import FilePath, RecordWriter
+from parlour.records.record import logged
 
 GAMES_AT_ONCE = 4096
 SLOW_GAMES_AT_ONCE = 256  # So that progress shows during a search, and a log of moves stays small.
@@ -89,7 +90,7 @@ def play(
     """`match`, once the settings are checked and there is a player for each seat."""
     deals, seed = count_deals(games, settings), checks.integer("seed", seed, 0)
     line_ups = [players] if baseline is None else [players, [baseline, *players[1:]]]
-    seated = [[roster.seated(Player(p), game, settings) for p in line_up] for line_up in line_ups]
+    seated = [[seat_player(Player(p), game, settings) for p in line_up] for line_up in line_ups]
     slow = writer or any(player.budget for line_up in seated for player in line_up)
     at_once = min(deals, (SLOW_GAMES_AT_ONCE if slow else GAMES_AT_ONCE) // settings.players)
     own = _Table(game, settings, seated[0], at_once, on_illegal, writer)
@@ -115,7 +116,7 @@ class _Table:
         self,
         game: Game,
         settings: Settings,
-        players: Sequence[roster.Seated],
+        players: Sequence[Seated],
         deals: int,
         on_illegal: str,
         writer: RecordWriter | None = None,

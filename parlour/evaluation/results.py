@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from parlour.display.tables import table
 from parlour.evaluation.intervals import Estimate
-from parlour.evaluation.text import table
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 from parlour import checks, registry
-from parlour.engine import layout, seating
-from parlour.engine.core import Engine, Turn
-from parlour.engine.players import Player, Pool, as_players
-from parlour.engine.record import Array
+from parlour.engine import layout
+from parlour.engine.games import Engine, Turn
+from parlour.engine.state import Array
 from parlour.interfaces.screen import METADATA, Screen
+from parlour.players import seating
+from parlour.players.player import Player, Pool, as_players
 
 
 class Interface:

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from parlour import checks, registry
-from parlour.engine import streams
-from parlour.engine.core import Turn
+from parlour.engine import keys
+from parlour.engine.games import Turn
 from parlour.engine.loop import SHUFFLING
 from parlour.interfaces.base import Interface
 
@@ -94,7 +94,7 @@ class Batch(Interface):
             raise ValueError(f"{engine.game.name} has no redeal")
         engine.reseed(seed)
         purpose = np.full(len(self), SHUFFLING)
-        engine.loops.redeal(engine.games, streams.branch(engine.sittings["luck"], purpose))
+        engine.loops.redeal(engine.games, keys.fold_in(engine.sittings["luck"], purpose))
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame of each game, as `render_mode` says; a window shows the first game."""

@@ -4,11 +4,11 @@ from typing import Any
 
 import gymnasium
 
-from parlour.engine.core import Turn
-from parlour.engine.players import Player
-from parlour.engine.record import Array
+from parlour.engine.games import Turn
+from parlour.engine.state import Array
 from parlour.interfaces.base import OneSeat, row
 from parlour.interfaces.screen import METADATA
+from parlour.players.player import Player
 
 
 class SingleEnv(OneSeat, gymnasium.Env[Any, Any]):

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 from numpy.lib.stride_tricks import as_strided
 
 from parlour import checks
-from parlour.engine.record import Array
+from parlour.engine.state import Array
 from parlour.interfaces.base import OneSeat, row
 from parlour.interfaces.screen import METADATA
 

@@ -12,8 +12,8 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from parlour import checks
-from parlour.engine.core import Turn
-from parlour.engine.record import Array
+from parlour.engine.games import Turn
+from parlour.engine.state import Array
 from parlour.interfaces.base import OneSeat, row
 from parlour.interfaces.screen import METADATA
 

@@ -6,8 +6,8 @@ import warnings
 from typing import Any
 
 from parlour import checks, extras
-from parlour.engine.core import Engine
-from parlour.engine.record import Array
+from parlour.engine.games import Engine
+from parlour.engine.state import Array
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
 

@@ -7,7 +7,7 @@ import pytest
 import parlour
 from parlour.cli import main
 from tests.cli.terminal import Terminal
-from tropico_env.art import ANIMAL_NAMES
+from tropico_env.display.art import ANIMAL_NAMES
 
 # Seat 0 opens with the 34. After it lays that in slot 6, it is offered the 4.
 OLYMPICS = "play", "olympics", "--seed", "1", "--seat", "0"
@@ -222,7 +222,7 @@ def test_a_game_that_ends_before_your_turn_asks_nothing(play):
 
 
 def test_a_game_with_no_dialogue_of_its_own_is_played_by_numbers(play):
-    printed = play("play", "tests.third_game:Dare-v0", "--seed", 0, typed="0\n1\n2")
+    printed = play("play", "tests.released.third_game:Dare-v0", "--seed", 0, typed="0\n1\n2")
     assert re.search(r"You played \d", printed)
     assert "That game had --seed 0." in printed
 

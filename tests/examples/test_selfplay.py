@@ -18,7 +18,8 @@ import olympics_env
 import parlour
 from examples import selfplay_olympics as selfplay
 from examples.selfplay_olympics import ID, Network, Recipe, Table, train
-from olympics_env import champion, weights
+from olympics_env.selfplay import agent as champion
+from olympics_env.selfplay import weights
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "tests/data/selfplay-checkpoint-1.npz"  # TINY, stopped after two rounds.

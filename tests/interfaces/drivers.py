@@ -11,7 +11,7 @@ import parlour
 from parlour import registry
 
 OLYMPICS, TROPICO = "olympics_env:Olympics-v0", "tropico_env:TropicoNotebook-v0"
-DARE = "tests.third_game:Dare-v0"
+DARE = "tests.released.third_game:Dare-v0"
 GAMES = [OLYMPICS, TROPICO, DARE]
 SHORT_GAMES = {OLYMPICS: {"slots": 2}, TROPICO: {"max_rounds": 2}, DARE: {}}
 for _id in GAMES:

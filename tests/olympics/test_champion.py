@@ -11,7 +11,8 @@ import pytest
 
 import olympics_env
 import parlour
-from olympics_env import champion, positions, weights
+from olympics_env.selfplay import agent as champion
+from olympics_env.selfplay import features, weights
 from olympics_env.settings import Settings
 
 ID = "Olympics-v0"
@@ -83,7 +84,7 @@ def test_positions_have_the_runs_that_the_move_really_leaves(game):
     turn, wins = games.reset(), 0
     for _ in range(80 * settings.players):
         which, actions = np.nonzero(turn.mask)
-        found = positions.after_moves(settings, turn.observation, turn.mask)
+        found = features.after_moves(settings, turn.observation, turn.mask)
         after = games.select(which, autoreset=False).step(actions)
         mover = turn.seat[which]
         assert (found.won == after.won[range(len(which)), mover]).all()

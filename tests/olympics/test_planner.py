@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import parlour
-from olympics_env import prospects
-from olympics_env.prospects import DRAWING, STARTING, WAITING
+from olympics_env.bots import finish_odds
+from olympics_env.bots.finish_odds import DRAWING, STARTING, WAITING
 from tests.olympics.test_rules import laid_out
 
 PASS, DISCARD = 8, 9
@@ -32,7 +32,7 @@ def chance(runs, pool, misses, when):
     if not runs or misses < 0 or any(cards < slots for slots, cards in runs):
         return float(not runs)
     face_down, fitting = map(sum, zip(*runs, strict=True))
-    if when == WAITING and pool <= 3 * face_down + prospects.SPARE:
+    if when == WAITING and pool <= 3 * face_down + finish_odds.SPARE:
         return chance(runs, pool, misses, STARTING)
 
     def with_card(trades, refused):
@@ -53,10 +53,10 @@ def chance(runs, pool, misses, when):
 
 
 def tabled(runs, pool):
-    table = prospects.table(False)
+    table = finish_odds.odds(False)
     with np.errstate(over="ignore"):
-        key = sum(prospects._key(*run) for run in runs)
-    return table.chances[prospects._start(table, key) + pool]
+        key = sum(finish_odds._key(*run) for run in runs)
+    return table.chances[finish_odds._start(table, key) + pool]
 
 
 @pytest.mark.parametrize(
@@ -73,8 +73,8 @@ def test_the_last_slot_is_filled_at_once_unless_both_cards_miss():
 
 
 def test_every_shape_has_a_key_of_its_own():
-    shapes = sum(1 for _ in prospects._shapes(prospects.LENGTH, prospects.POOL))
-    assert np.count_nonzero(prospects.table(False).starts[:, 1]) == shapes
+    shapes = sum(1 for _ in finish_odds._shapes(finish_odds.LENGTH, finish_odds.POOL))
+    assert np.count_nonzero(finish_odds.odds(False).starts[:, 1]) == shapes
 
 
 @both_bots

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 import parlour
-from olympics_env import best_response, exploitability, solve
+from olympics_env import exploitability, solve
+from olympics_env.exact import best_response
 from olympics_env.game import GAME
 from olympics_env.observe import layout
 from olympics_env.settings import Settings
-from parlour.engine.core import Engine
+from parlour.engine.games import Engine
 
 solved = functools.cache(solve)
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import parlour
-from tropico_env import memory, memory_report
-from tropico_env.trackers import Tracker
+from tropico_env import memory_report
+from tropico_env.memory import measure
+from tropico_env.memory.trackers import Tracker
 
 RECALL, SHUFFLE, BLIND = SOLITAIRE = "TropicoRecall-v0", "TropicoShuffle-v0", "TropicoBlind-v0"
 
@@ -68,7 +69,7 @@ def test_bins_agree_with_the_diagnostics_of_a_plain_loop():
 
 def test_a_report_does_not_depend_on_how_many_games_are_played_at_once(monkeypatch):
     whole = memory_report("card_counter", "Tropico-v0", 25, covers=4)
-    monkeypatch.setattr(memory, "GAMES_AT_ONCE", 10)
+    monkeypatch.setattr(measure, "GAMES_AT_ONCE", 10)
     in_parts = memory_report("card_counter", "Tropico-v0", 25, covers=4)
     assert (in_parts.player, in_parts.recent) == (whole.player, whole.recent)
     assert in_parts.ceiling.overall.right == in_parts.ceiling.overall.guesses
@@ -97,7 +98,7 @@ def test_intervals_cover_when_a_games_guesses_stand_or_fall_together(truth, game
     luck, covered = np.random.default_rng(0), 0
     for _ in range(1000):
         guesses = luck.integers(5, 50, games)
-        accuracy = memory.score(guesses, guesses * (luck.random(games) < truth)).accuracy
+        accuracy = measure.score(guesses, guesses * (luck.random(games) < truth)).accuracy
         covered += accuracy.low <= truth <= accuracy.high
     assert 930 <= covered < 1000
 

@@ -1,0 +1,1 @@
+"""Animal Olympics for people: its text, its picture and its dialogue."""

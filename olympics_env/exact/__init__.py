@@ -1,0 +1,1 @@
+"""Ground truth for small games: the solution, and best responses."""

@@ -1,0 +1,239 @@
+"""The exact solution of a small two-player game, working back from the last trade to the first.
+
+Only the order of the cards matters, so those that are not face up go by their *rank* among
+themselves, from 0. A *table* is the two rows, the mover's first: 0 for a face-down slot, and for
+a face-up card 1 + the number of ranks below it. A *line* is the loose cards that have been seen:
+the one in hand, then those in the stack from the top. Lines are numbered in sorted order, so the
+lines with one card in hand form a block, numbered as the stacks that a trade of that card leaves.
+
+The draw when no card fits is left out. Play from there can only end in the repetition draw, so
+the value is the same and no choice gains from knowing it. Unseen cards are then equally likely.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from olympics_env.observe import layout
+from olympics_env.settings import Settings
+from olympics_env.state import DRAWN, OFFERED, TRADED
+from parlour.errors import PlayerError
+from parlour.kit import Array
+from parlour.players.player import Player
+
+MOST_CARDS = {2: 11, 3: 12, 4: 12, 5: 12}  # By slots.
+_AT_ONCE = 1 << 15  # Few enough positions to stay in the processor's cache.
+_WON, _NO_FIT = -2, -1  # In place of a table's number.
+_SLOT, _IF_OFFERED, _IF_DRAWN = 7, 8, 16  # The bits of a choice: the best slot, and when to trade.
+
+
+@dataclass(frozen=True)
+class Solution:
+    """What `solve` returns."""
+
+    value: float  # Seat 0's mean return when both seats play their best.
+    policy: Player  # Gets at least its seat's value, in either seat, against anyone.
+
+
+def solve(*, cards: int, slots: int, advanced: bool = False) -> Solution:
+    """Solve a two-player game of up to 12 cards (11 with 2 slots)."""
+    settings = Settings(cards=cards, slots=slots, advanced=advanced, view="history")
+    check_size("solve", settings, MOST_CARDS)
+    pairs, children = _all_tables(settings)
+    choices: list[dict[int, Array]] = []
+    # No table follows the last ones, so all that is needed is rows for _WON and _NO_FIT.
+    worth = _blank_worth(0, settings.cards - len(pairs), settings.loose)
+    for trades in reversed(range(len(pairs))):
+        later = worth
+        worth, chosen = _solve_tables(settings, children[trades], later)
+        choices.insert(0, chosen)
+    opening, _ = _best_trades(children[0][0], later[1])
+    policy = Player(_Policy(settings, pairs, choices), view="history", name="optimal")
+    return Solution(float(opening.mean()), policy)
+
+
+def check_size(job: str, settings: Settings, most_cards: dict[int, int]) -> None:
+    if settings.cards > most_cards.get(settings.slots, 0):
+        limits = ", ".join(f"{n} cards with {slots} slots" for slots, n in most_cards.items())
+        raise ValueError(
+            f"cards={settings.cards}, slots={settings.slots} is too large for {job}, "
+            f"which takes at most {limits}"
+        )
+
+
+def _all_tables(settings: Settings) -> tuple[list[Array], list[Array]]:
+    """For each number of trades: the sorted keys of the pairs of rows, and where trades lead.
+
+    Pair `p` makes tables `2 * p` and `2 * p + 1`, one for each mover. The children are numbers of
+    tables, by table, rank in hand and slot; in a child, the seat that traded still comes first.
+    """
+    pairs: list[Array] = [np.zeros(1, np.int64)]
+    children: list[Array] = []
+    while len(pairs[-1]):
+        digits = pairs[-1][:, None] >> 4 * np.arange(2 * settings.slots) & 15
+        rows = digits.astype(np.int8).reshape(-1, 2, settings.slots)
+        tables = np.stack([rows, rows[:, ::-1]], 1).reshape(-1, 2, settings.slots)
+        ranks = settings.cards - len(children)
+        child = np.full((len(tables), ranks, settings.slots), _NO_FIT)
+        for rank, slot, fits, after in _trades(tables, ranks):
+            child[fits, rank, slot] = np.where(after[:, 0].all(1), _WON, _keys(after))
+        keys = child[child >= 0]
+        following, numbers = np.unique(keys >> 1, return_inverse=True)
+        child[child >= 0] = 2 * numbers + (keys & 1)
+        pairs.append(following)
+        children.append(child.astype(np.int32))
+    return pairs[:-1], children
+
+
+def _trades(tables: Array, ranks: int) -> Iterator[tuple[int, int, Array, Array]]:
+    """For each rank and slot: the tables where it fits, and what they become."""
+    row = tables[:, 0]
+    for slot in range(row.shape[1]):
+        low, high = np.ones(len(row), np.int8), np.full(len(row), ranks + 1, np.int8)
+        for card in row.T[:slot]:
+            low = np.where(card, card, low)
+        for card in row.T[:slot:-1]:
+            high = np.where(card, card, high)
+        for rank in range(ranks):
+            fits = np.flatnonzero((row[:, slot] == 0) & (low <= rank + 1) & (rank + 1 < high))
+            after = tables[fits]
+            after -= after > rank + 1
+            after[:, 0, slot] = rank + 1
+            yield rank, slot, fits, after
+
+
+def _keys(tables: Array) -> Array:
+    """Twice the key of each table's pair of rows, plus 1 if the mover's is the pair's second."""
+    slots, down = tables.shape[2], tables == 0
+    matters = down.copy()  # A card with no face-down neighbour bounds nothing.
+    matters[..., 1:] |= down[..., :-1]
+    matters[..., :-1] |= down[..., 1:]
+    mine, theirs = (np.where(matters, tables, 1) @ 16 ** np.arange(slots, dtype=np.int64)).T
+    pair = np.minimum(mine, theirs) | np.maximum(mine, theirs) << 4 * slots
+    return np.asarray(2 * pair + (mine > theirs))
+
+
+def _blank_worth(tables: int, ranks: int, loose: int) -> dict[int, Array]:
+    """Room for what a trade is worth to its maker, by length of line, new table and stack."""
+    worth = {n: np.empty((tables + 2, math.perm(ranks, n - 1))) for n in range(1, loose + 1)}
+    for values in worth.values():
+        values[_WON], values[_NO_FIT] = 1, -np.inf
+    return worth
+
+
+def _solve_tables(
+    settings: Settings, children: Array, later: dict[int, Array]
+) -> tuple[dict[int, Array], dict[int, Array]]:
+    """The worth of these tables, and the choices by length of line, table and line."""
+    (tables, ranks, _), loose = children.shape, settings.loose
+    worth = _blank_worth(tables, ranks, loose)
+    choices = {n: np.empty((tables, math.perm(ranks, n)), np.uint8) for n in worth}
+    under = {n: _put_under(ranks, n) for n in worth}
+    in_hand = {n: np.argsort(under[n]) for n in worth}
+    step = 2 * max(1, _AT_ONCE // (2 * math.perm(ranks, loose)))
+    for start in range(0, tables, step):
+        part = slice(start, min(start + step, tables))
+        other = np.arange(part.stop - start) ^ 1  # The same rows, with the other seat to move.
+        # Each value is the mover's: of the best trade; of drawing when the known cards of the
+        # stack are this line; and of holding this line's first card, offered or drawn.
+        for n in range(loose, 0, -1):
+            trade, choice = _best_trades(children[part], later[n])
+            if n == loose:  # Once round decides whether anyone will trade; if not, it is a draw.
+                draw = np.zeros_like(trade)
+                for _ in range(math.lcm(loose, 2)):
+                    draw = np.maximum(trade, -np.maximum(trade, draw.take(under[n], 1))[other])
+            refused = draw.take(under[n], 1)
+            passed = -np.maximum(trade, refused)[other]
+            # Trade on a tie, or a seat that is ahead could pass until the game is drawn.
+            choice |= (trade >= refused) * np.uint8(_IF_OFFERED)
+            choices[n][part] = choice | (trade >= passed) * np.uint8(_IF_DRAWN)
+            # A discard is never worse than an offer, which the other seat could put under.
+            traded = -refused[other] if settings.advanced else passed
+            worth[n][part] = _mean_over_hands(traded, in_hand[n], ranks - n + 1)
+            draw = _mean_over_hands(np.maximum(trade, passed), in_hand[n], ranks - n + 1)
+    return worth, choices
+
+
+def _best_trades(children: Array, worth: Array) -> tuple[Array, Array]:
+    """The value and slot of the best trade, by table and line."""
+    best = worth[children[..., 0]]
+    slots = np.zeros(best.shape, np.uint8)
+    for slot in range(1, children.shape[-1]):
+        values = worth[children[..., slot]]
+        np.maximum(slots, (values > best) * np.uint8(slot), out=slots)
+        np.maximum(best, values, out=best)
+    return best.reshape(len(children), -1), slots.reshape(len(children), -1)
+
+
+def _mean_over_hands(values: Array, in_hand: Array, unseen: int) -> Array:
+    """By table and stack: the mean over the unseen cards that may come to hand."""
+    by_card = values.take(in_hand.reshape(-1, unseen).T, 1)
+    return np.asarray(by_card.mean(1))
+
+
+def _put_under(ranks: int, length: int) -> Array:
+    """The number of each line, after its first card has gone to its end."""
+    lines = np.zeros((1, 0), np.int8)
+    for _ in range(length):  # Put each rank before the lines of the others.
+        each = range(ranks - length + lines.shape[1] + 1)
+        lines = np.vstack([np.insert(lines + (lines >= rank), 0, rank, 1) for rank in each])
+    return _numbers(np.roll(lines, -1, 1), ranks)
+
+
+def _numbers(lines: Array, ranks: int) -> Array:
+    numbers = np.zeros(len(lines), np.int64)
+    for i, rank in enumerate(lines.T):
+        numbers = numbers * (ranks - i) + rank - (lines.T[:i] < rank).sum(0)
+    return numbers
+
+
+@dataclass(repr=False, eq=False)
+class _Policy:
+    """Finds each observation's table and line, and plays the choice stored for them."""
+
+    settings: Settings
+    pairs: list[Array]
+    choices: list[dict[int, Array]]
+
+    def check_settings(self, settings: object) -> None:
+        if settings != self.settings:
+            raise self._misfit(f"not {settings}")
+
+    def _misfit(self, clue: str) -> PlayerError:
+        return PlayerError(f"the optimal policy was solved for {self.settings}, {clue}")
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        cards, slots, loose = self.settings.cards, self.settings.slots, self.settings.loose
+        observations, masks = np.asarray(observations), np.asarray(masks)
+        fields, shapes = layout(self.settings), (observations.shape, masks.shape)
+        if shapes != ((len(masks), fields.size), (len(masks), self.settings.actions)):
+            raise self._misfit(f"which has no batch of observations and masks of shapes {shapes}")
+        seen = fields.split(observations)
+        phases = seen["phase"].argmax(1)
+        if not self.settings.advanced and (phases == TRADED).any():
+            raise self._misfit("but this game has the advanced rule")
+
+        rows = np.rint(seen["low"] * seen["face_up"] * (cards + 1)).astype(np.int64)
+        hand = np.rint(seen["hand"] * (cards + 1)).astype(np.int64)
+        depths = np.rint(seen["depth"] * loose).astype(np.int64)
+        face_up = np.zeros((len(rows), cards + 1), np.int64)
+        np.put_along_axis(face_up, rows.reshape(-1, 2 * slots), 1, 1)
+        ranks = np.cumsum(1 - face_up, 1)  # By card: how many up to it are not face up.
+        tables = np.where(rows, 1 + ranks[np.arange(len(rows))[:, None, None], rows], 0)
+        keys, hand = _keys(tables), np.take_along_axis(ranks, hand, 1) - 1
+        stacks = np.zeros((len(rows), loose), np.int64)  # By depth, which is never 0.
+        np.put_along_axis(stacks, depths, ranks[:, 1:] - 1, 1)
+
+        trades, lengths = (rows > 0).sum((1, 2)), 1 + (depths > 0).sum(1)
+        may_trade = masks[:, :slots].any(1)
+        choices = np.zeros(len(rows), np.int64)
+        for k, n in np.ndindex(len(self.pairs), loose + 1):
+            if len(these := np.flatnonzero(may_trade & (trades == k) & (lengths == n))):
+                table = 2 * np.searchsorted(self.pairs[k], keys[these] >> 1) + (keys[these] & 1)
+                lines = np.hstack([hand[these], stacks[these, loose - n + 1 :]])
+                choices[these] = self.choices[k][n][table, _numbers(lines, cards - k)]
+        when = np.select([phases == OFFERED, phases == DRAWN], [_IF_OFFERED, _IF_DRAWN], 0)
+        trading = may_trade & (choices & when == when)
+        return np.where(trading, choices & _SLOT, slots + (masks[:, -1] != 0))

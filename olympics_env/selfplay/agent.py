@@ -1,0 +1,106 @@
+"""The bot `champion`, and other agents from `examples/selfplay_olympics.py`, played with NumPy."""
+
+import dataclasses
+import functools
+from pathlib import Path
+
+import numpy as np
+
+from olympics_env.selfplay import weights
+from olympics_env.selfplay.features import Positions, after_moves, payoffs
+from olympics_env.settings import Settings
+from parlour.errors import PlayerError
+from parlour.kit import Array, Bot, MoveRequest, compiled, kernel
+from parlour.players.player import Player
+
+WEIGHTS = Path(__file__).with_name("champion.npz")
+GAMES_AT_ONCE = 128  # Keeps the layers in the processor's cache.
+
+
+def load_agent(path: str | Path) -> Player:
+    """The player in a `weights.npz` or `checkpoint.npz` from self-play. It needs no torch."""
+    return Player(Agent(path), view="history", name=str(path))
+
+
+class Agent:
+    """A value network, as a `policy(observations, masks)` for the history view."""
+
+    def __init__(self, path: str | Path = WEIGHTS) -> None:
+        header, arrays = weights.read(path)
+        self.name = "the bot 'champion'" if path == WEIGHTS else str(path)
+        self.settings = Settings(**header["settings"] | {"view": "history"})
+        self._arrays = {name: array.T.astype(np.float64, "C") for name, array in arrays.items()}
+
+    def check_settings(self, settings: Settings) -> None:
+        trained = vars(self.settings)
+        if wrong := [name for name in trained if getattr(settings, name) != trained[name]]:
+            wanted = ", ".join(f"{name}={trained[name]!r}" for name in wrong)
+            given = ", ".join(f"{name}={getattr(settings, name)!r}" for name in wrong)
+            raise PlayerError(
+                f"{self.name} was trained for {wanted}, not {given}. "
+                "The bots 'planner' and 'search' take any settings."
+            )
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        actions: Array = masks.argmax(1)
+        choosing = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
+        for start in range(0, len(choosing), GAMES_AT_ONCE):
+            games = choosing[start : start + GAMES_AT_ONCE]
+            chances = self.chances(observations[games], masks[games])
+            returns = chances @ payoffs(self.settings.players)
+            # Mirror images tie. Unrounded, the size of the batch could decide between them.
+            actions[games] = np.where(masks[games], returns.round(9), -np.inf).argmax(1)
+        return actions
+
+    def chances(self, observations: Array, masks: Array) -> Array:
+        """Games x actions x outcomes: each seat wins, from the one that moves on; then a draw.
+
+        An action that is not in the mask has zeros.
+        """
+        chances = np.zeros((*masks.shape, self.settings.players + 1))
+        chances[masks != 0] = self._forward(after_moves(self.settings, observations, masks))
+        return chances
+
+    def _forward(self, positions: Positions) -> Array:
+        runs = self._layer("run.2", self._layer("run.0", positions.runs))
+        count, players, width = len(positions.won), self.settings.players, runs.shape[1]
+        rows = np.zeros((count * players, width))
+        compiled(_add_up)(runs, positions.owners, rows)
+        table = np.hstack([rows.reshape(count, players * width), positions.tables])
+        hidden = self._layer("table.2", self._layer("table.0", table))
+        logits = self._layer("table.4", hidden, floor=-np.inf)
+        odds: Array = np.exp(logits - logits.max(1, keepdims=True))
+        odds[positions.won] = np.arange(players + 1) == 0
+        odds /= odds.sum(1, keepdims=True)
+        return odds
+
+    def _layer(self, name: str, inputs: Array, floor: float = 0) -> Array:
+        outputs: Array = inputs @ self._arrays[f"{name}.weight"]
+        outputs += self._arrays[f"{name}.bias"]
+        return np.maximum(outputs, floor, out=outputs)
+
+
+@kernel
+def _add_up(runs: Array, owners: Array, rows: Array) -> None:
+    for run in range(len(runs)):
+        row = rows[owners[run]]
+        for i in range(len(row)):
+            row[i] += runs[run, i]
+
+
+@functools.cache
+def _champion() -> Agent:
+    return Agent()
+
+
+def _check(settings: Settings, seat: int) -> None:
+    _champion().check_settings(dataclasses.replace(settings, view="history"))
+
+
+def _play(request: MoveRequest) -> Array:
+    # Like every Olympics bot it remembers the history, whatever the caller's view.
+    observations = request.engine.look(request.which, request.seats, _champion().settings)
+    return _champion()(observations, request.masks)
+
+
+BOT = Bot(play=_play, check=_check)

@@ -1,0 +1,293 @@
+"""The position after each move, as numbers for a value network.
+
+Everything is worked out from a `history` observation, so nothing hidden can get in. A *run* is a
+stretch of face-down slots between two face-up cards. Row 0 is that of the seat that moves.
+Stored weights depend on these numbers: to change one is to make a new format of weights.
+"""
+
+import dataclasses
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from olympics_env.observe import layout
+from olympics_env.settings import MAX_CARDS, MAX_SLOTS, Settings
+from olympics_env.state import OFFERED
+from parlour.engine.layout import offsets
+from parlour.kit import MAX_PLAYERS, Array, State, compiled, kernel
+
+PER_RUN, PER_ROW, PER_TABLE = 44, 5, 8  # How many numbers describe each.
+TRADE, PUT_UNDER, PASS_ON, DISCARD = range(4)
+
+_CARDS, _RUNS = MAX_CARDS + 2, MAX_PLAYERS * MAX_SLOTS // 2
+_RUN = np.dtype([(name, "i8") for name in ("row", "low", "high", "length", "unseen", "known")])
+# What the kernels work on. It holds one position at a time.
+_BOARD = np.dtype(
+    [
+        *((name, "i8") for name in ("players", "slots", "cards", "loose", "move", "hand")),
+        ("top", "i8"),  # Unseen cards in the stack.
+        ("passes", "f8"),
+        ("rows", "i2", (MAX_PLAYERS, MAX_SLOTS + 1)),  # 0 where face down, and then `cards + 1`.
+        ("unseen_to", "i2", _CARDS),  # For each card: how many up to it are unseen.
+        ("stack", "i2", _CARDS),  # The known cards, by depth. The card in hand is at `loose`.
+        ("runs", _RUN, _RUNS),
+        ("coming", "i2", (_RUNS, _CARDS)),  # For each run: depths of the known cards that fit.
+        ("need", "f4", (MAX_PLAYERS, _CARDS)),  # Length of the run a card fits / cards that fit it.
+        ("face_down", "i8", MAX_PLAYERS),
+        ("spare", "i8", MAX_PLAYERS),  # The fewest cards that any run of the row can do without.
+        ("finish", "i8", MAX_PLAYERS),  # The depth by which known cards alone would fill the row.
+    ],
+    align=True,
+)
+
+
+class Positions(NamedTuple):
+    """One position for each move in the masks, in the order of `np.nonzero(masks)`."""
+
+    runs: Any  # All the positions' runs x PER_RUN.
+    owners: Any  # For each run: its position * players + its row.
+    tables: Any  # Positions x (PER_TABLE + players * PER_ROW).
+    won: Any  # For each position: the move completes the row.
+
+
+def after_moves(settings: Settings, observations: Array, masks: Array) -> Positions:
+    """Describe where each move in `masks` leads, before any new card is turned up."""
+    size, at, blank = _prepared(settings)
+    if observations.shape != (len(masks), size) or masks.shape[1:] != (settings.actions,):
+        raise ValueError(
+            f"expected {size} numbers of the history view and a mask of {settings.actions} for "
+            f"each game, not shapes {observations.shape} and {masks.shape}"
+        )
+    count = np.count_nonzero(masks)
+    most_runs = count * settings.players * ((settings.slots + 1) // 2)
+    runs, owners = np.empty((most_runs, PER_RUN), np.float32), np.empty(most_runs, np.int64)
+    tables = np.empty((count, PER_TABLE + settings.players * PER_ROW), np.float32)
+    won = np.empty(count, np.bool_)
+    used = compiled(_describe_moves)(
+        np.ascontiguousarray(observations, np.float32), np.ascontiguousarray(masks, np.bool_),
+        at, blank.copy(), runs, owners, tables, won,
+    )  # fmt: skip
+    return Positions(runs[:used], owners[:used], tables, won)
+
+
+def payoffs(players: int) -> Array:
+    """What each outcome is worth to a seat: its own win, each other seat's, and a draw."""
+    return np.array([1, *[-1 / (players - 1)] * (players - 1), 0])
+
+
+@functools.cache
+def _prepared(settings: Settings) -> tuple[int, Array, Array]:
+    blank = np.zeros(1, _BOARD)
+    for name in "players", "slots", "cards", "loose":
+        blank[name] = getattr(settings, name)
+    blank["rows"][..., settings.slots] = settings.cards + 1
+    fields = layout(dataclasses.replace(settings, view="history"))
+    return fields.size, offsets(fields), blank
+
+
+@kernel
+def _describe_moves(
+    observations: Array, masks: Array, offsets: Array, scratch: Array,
+    runs: Array, owners: Array, tables: Array, won: Array,
+) -> int:  # fmt: skip
+    board, at, position, used = scratch[0], offsets[0], 0, 0
+    for game in range(len(masks)):
+        _read(observations[game], at, board)
+        for action in range(board.slots + 2):
+            if not masks[game, action]:
+                continue
+            if action < board.slots:
+                board.move = TRADE
+            elif action > board.slots:
+                board.move = DISCARD
+            else:
+                board.move = PUT_UNDER if observations[game, at.phase + OFFERED] else PASS_ON
+            count = _find_runs(board, action)
+            for number in range(count):
+                _describe_run(board, number, runs[used])
+                owners[used] = position * board.players + board.runs[number].row
+                used += 1
+            _describe_table(board, tables[position])
+            won[position] = board.face_down[0] == 0
+            position += 1
+    return used
+
+
+@kernel
+def _read(observation: Array, at: State, board: State) -> None:
+    for row in range(board.players):
+        for slot in range(board.slots):
+            here = at.rows + (row * board.slots + slot) * at.rows_width
+            face = observation[here + at.low] * observation[here + at.face_up]
+            board.rows[row, slot] = _whole(face, board.cards + 1)
+    board.top = board.loose - 1
+    for card in range(1, board.cards + 1):
+        unseen = observation[at.unseen + card - 1] > 0
+        board.unseen_to[card] = board.unseen_to[card - 1] + unseen
+        depth = _whole(observation[at.depth + card - 1], board.loose)
+        board.stack[depth] = card
+        board.top -= depth > 0
+    board.top = max(board.top, 0)
+    board.hand = _whole(observation[at.hand], board.cards + 1)
+    board.stack[0] = board.stack[board.loose] = board.hand
+    board.passes = observation[at.passes]
+
+
+@kernel
+def _whole(share: float, scale: int) -> int:
+    """Undo an observation's scaling. It stays in bounds, whatever the caller has passed."""
+    return max(0, min(int(share * scale + 0.5), scale))
+
+
+@kernel
+def _find_runs(board: State, action: int) -> int:
+    count = 0
+    for row in range(board.players):
+        board.face_down[row], board.spare[row], board.finish[row] = 0, board.cards, 0
+        for card in range(board.cards + 2):
+            board.need[row, card] = 0
+        low = length = 0
+        for slot in range(board.slots + 1):
+            traded = row == 0 and slot == action and board.move == TRADE
+            card = board.hand if traded else board.rows[row, slot]
+            if card == 0:
+                length += 1
+                continue
+            if length:
+                run = board.runs[count]
+                run.row, run.low, run.high, run.length = row, low, card, length
+                _count_cards(board, run, board.coming[count])
+                count += 1
+            low, length = card, 0
+    return count
+
+
+@kernel
+def _count_cards(board: State, run: State, coming: Array) -> None:
+    """Find the cards that fit a run, and the order in which the known ones reach its row."""
+    offered = board.move == PASS_ON and run.row == 1
+    coming[0] = 0
+    known = int(offered and run.low < board.hand < run.high)
+    for depth in range(board.top + 1, board.loose + (board.move != TRADE and not offered)):
+        coming[known] = depth
+        known += (run.low < board.stack[depth]) & (board.stack[depth] < run.high)
+    run.known, run.unseen = known, board.unseen_to[run.high - 1] - board.unseen_to[run.low]
+    need = run.length / max(run.known + run.unseen, run.length)
+    for card in range(run.low + 1, run.high):
+        board.need[run.row, card] = need
+    row, last = run.row, coming[run.length - 1] if known >= run.length else _never(board)
+    board.face_down[row] += run.length
+    board.spare[row] = min(board.spare[row], run.known + run.unseen - run.length)
+    board.finish[row] = max(board.finish[row], last)
+
+
+@kernel
+def _never(board: State) -> int:
+    return int(board.loose + board.loose // 4 + 1)
+
+
+@kernel
+def _soon(board: State, depth: int) -> float:
+    return 2 - 2 * depth / _never(board)
+
+
+@kernel
+def _rivalry(board: State, row: int, card: int) -> float:
+    """How badly another row needs this card."""
+    most = 0.0
+    for other in range(board.players):
+        most = max(most, board.need[other, card] * (other != row))
+    return most
+
+
+@kernel
+def _rival_finish(board: State, row: int) -> int:
+    first = _never(board)
+    for other in range(board.players):
+        if other != row:
+            first = min(first, board.finish[other])
+    return first
+
+
+@kernel
+def _describe_run(board: State, number: int, out: Array) -> None:
+    run, coming = board.runs[number], board.coming[number]
+    length, unseen, known = run.length, run.unseen, run.known
+    spare = unseen + known - length
+    in_stack = board.top / max(board.unseen_to[board.cards], 1)  # The chance, for an unseen card.
+    shared = unseen_rivalry = known_rivalry = in_time = 0.0
+    for card in range(run.low + 1, run.high):
+        is_unseen = board.unseen_to[card] - board.unseen_to[card - 1]
+        rivalry = _rivalry(board, run.row, card) * is_unseen
+        shared += rivalry > 0
+        unseen_rivalry += rivalry
+    deadline = _rival_finish(board, run.row)
+    for i in range(known):
+        known_rivalry += _rivalry(board, run.row, board.stack[coming[i]])
+        in_time += coming[i] < deadline
+    hidden = board.unseen_to[board.cards] - board.top - (board.move == TRADE)  # In all the rows.
+    left, fits = board.face_down[run.row], unseen / max(board.unseen_to[board.cards], 1)
+    rivals = (hidden - left) / (board.players - 1)
+    numbers = (
+        # The run, and the cards that fit it.
+        length / 2, 1.0 * (length == 1), 1.0 * (length == 2), 1.0 * (length == 3),
+        1.0 * (spare < 0), 1.0 * (spare == 0), 2 / (2 + max(spare, 0)),
+        math.sqrt(unseen + known) / 2, 2 * length / max(unseen + known, length),
+        unseen / 8, 2 / (1 + unseen), 2 / (1 + unseen * in_stack), math.sqrt(known),
+        # Competition for them.
+        math.sqrt(in_time), shared / max(unseen, 1),
+        2 * unseen_rivalry / max(unseen, 1), 2 * known_rivalry / max(known, 1),
+        # The next card to be turned up.
+        4 * fits * (board.move == TRADE and run.row == 1),
+        1.0 * (run.row == int(board.move != PUT_UNDER)),
+        # The state of the race.
+        1.0 * (run.row == 0), left / 4, 2 / left, 2 / (2 + max(board.spare[run.row], 0)),
+        rivals / 4, 2 / (1 + rivals), 2 * in_stack, 2 * board.top / board.loose,
+        _soon(board, board.finish[run.row]), _soon(board, deadline),
+    )  # fmt: skip
+    at = _write(out, 0, numbers)
+    for nth in 0, max(length - 1, 1), max(length, 2):
+        at = _write(out, at, _describe_card(board, run, coming, nth))
+
+
+@kernel
+def _describe_card(board: State, run: State, coming: Array, nth: int) -> tuple[float, ...]:
+    """The `nth` known card to reach a run: how soon, who meets it first, and how well it lies."""
+    if nth >= run.known:
+        return 0.0, 0.0, 0.0, 0.0, 0.0
+    depth = coming[nth]
+    card = board.stack[depth]
+    drawer = (depth - (board.move == PUT_UNDER)) % board.players  # If no offered card is taken.
+    wait = (run.row - drawer) % board.players if depth else 0
+    below = board.unseen_to[card] - board.unseen_to[run.low]
+    for i in range(run.known):
+        below += board.stack[coming[i]] < card
+    above = run.unseen + run.known - 1 - below
+    off_centre = abs(above - below) / max(above + below, 1) if run.length > 1 else 0.0
+    rivalry = _rivalry(board, run.row, card) if depth else 0.0
+    return _soon(board, depth), 2 / (1 + depth), 2 * rivalry, wait * (0.5 + rivalry), off_centre
+
+
+@kernel
+def _describe_table(board: State, out: Array) -> None:
+    move, passes = board.move, 0.0 if board.move == TRADE else board.passes
+    numbers = (
+        1.0 * (move == TRADE), 1.0 * (move == PUT_UNDER), 1.0 * (move == PASS_ON),
+        1.0 * (move == DISCARD), 2 * passes, 2 * board.top / board.loose, 2 / (1 + board.top),
+        float(board.top % board.players),
+    )  # fmt: skip
+    at = _write(out, 0, numbers)
+    for row in range(board.players):
+        left, finish = board.face_down[row], board.finish[row]
+        leads, dead = finish < _rival_finish(board, row), board.spare[row] < 0
+        of_row = left / 4, 1.0 * (left == 1), 1.0 * dead, _soon(board, finish), 1.0 * leads
+        at = _write(out, at, of_row)
+
+
+@kernel
+def _write(out: Array, at: int, numbers: tuple[float, ...]) -> int:
+    for i in range(len(numbers)):
+        out[at + i] = numbers[i]
+    return at + len(numbers)

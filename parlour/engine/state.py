@@ -1,0 +1,63 @@
+"""The fields that every game's record starts with, and the end of a game."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parlour.engine import bits
+from parlour.engine.compiler import kernel
+
+State: TypeAlias = Any  # One element of a structured array, with its fields as attributes.
+Array: TypeAlias = NDArray[Any]
+
+MAX_PLAYERS = 6
+CHANCE = MAX_PLAYERS  # The pseudo-seat that makes the chance moves, uniformly among the legal ones.
+NOBODY = -1
+
+
+def state_type(*fields: tuple[Any, ...]) -> np.dtype[Any]:
+    common = [
+        ("rewards", "f8", MAX_PLAYERS),  # Earned, and not yet handed out.
+        ("memory", "i1", MAX_PLAYERS),  # What `Settings.memory` says for each seat's player.
+        ("players", "i1"),
+        ("seat", "i1"),  # The seat to move, or CHANCE.
+        ("over", "?"),
+        ("winners", "i1"),  # A set, since a forfeit has several.
+    ]
+    return np.dtype([*common, *fields], align=True)
+
+
+@kernel
+def seat_after(state: State, seat: int, steps: int = 1) -> int:
+    seat += steps
+    return int(seat - state.players if seat >= state.players else seat)
+
+
+@kernel
+def seen_from(state: State, viewer: int, seat: int) -> int:
+    """How many seats after `viewer` this one comes."""
+    return int(seat - viewer if seat >= viewer else seat - viewer + state.players)
+
+
+@kernel
+def finish(state: State, winner: int, rewarded: bool = True) -> None:
+    """End the game. It is drawn if the winner is NOBODY."""
+    state.over = True
+    if winner != NOBODY:
+        state.winners = bits.only(winner)
+        if rewarded:
+            _pay(state, winner, 1.0)
+
+
+@kernel
+def forfeit(state: State) -> None:
+    state.over = True
+    state.winners = bits.first_n(state.players) & ~bits.only(state.seat)
+    _pay(state, state.seat, -1.0)
+
+
+@kernel
+def _pay(state: State, payee: int, amount: float) -> None:
+    for seat in range(state.players):
+        state.rewards[seat] += amount if seat == payee else -amount / (state.players - 1)

@@ -1,0 +1,191 @@
+"""One game as a PettingZoo environment, AEC or Parallel."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pettingzoo
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box, Discrete, Space
+
+from parlour import checks, registry
+from parlour.engine.games import Turn
+from parlour.engine.state import Array
+from parlour.interfaces.base import Interface, row
+from parlour.interfaces.screen import METADATA
+from parlour.players.player import Player
+
+
+class _Seats(Interface):
+    """What the two forms share."""
+
+    _turn: Turn
+
+    def __init__(self, *, dict_observations: bool = True, **keywords: Any) -> None:
+        if not checks.flag("dict_observations", dict_observations):
+            raise ValueError("dict_observations must be True: PettingZoo's masks travel in them")
+        self._open(1, {}, **keywords)
+        game, settings = self._engine.game, self.settings
+        self.metadata = METADATA | {"name": f"{game.name}_v0", "is_parallelizable": False}
+        self.possible_agents = [f"player_{seat}" for seat in range(settings.players)]
+        self.agents: list[str] = []
+        self.agent_selection = self.possible_agents[0]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: self._observation_space(True) for agent in self._seats}
+        self.action_spaces: dict[str, Space[Any]] = {
+            agent: Discrete(settings.actions) for agent in self._seats
+        }
+        shape = game.hidden_state(settings, game.box(settings)).shape[1:]
+        self.state_space = Box(0.0, 1.0, shape, np.float32)
+
+    def observation_space(self, agent: str) -> Space[Any]:
+        """A dict of `observation` and `action_mask`, alike for all agents."""
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Space[Any]:
+        """A `Discrete`, alike for all agents."""
+        return self.action_spaces[agent]
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        """What this agent sees. Unless it is to move, its mask has PASS alone."""
+        self._engine.check_ready()
+        turn = self._turn
+        if agent == self.agent_selection == self._mover:
+            return {"observation": turn.observation[0].copy(), "action_mask": turn.mask[0].copy()}
+        seats = np.array([self._seats[checks.choice("agent", agent, self._seats)]], np.int64)
+        mask = np.zeros(self.settings.actions, np.int8)
+        mask[self.settings.pass_action] = 1
+        observation = self._engine.look(self._engine.everyone, seats, self.settings)[0]
+        return {"observation": observation, "action_mask": mask}
+
+    def state(self) -> Array:
+        """PettingZoo's name for `hidden_state`."""
+        return self.hidden_state()
+
+    def hidden_state(self) -> Array:
+        """All that is true of the game, within [0, 1]: for probes and centralised critics."""
+        return super().hidden_state().reshape(-1)
+
+    def bot_actions(self, bot: str | Player) -> int:
+        """What this bot would do for the seat to move. The game does not change."""
+        return int(super().bot_actions(bot)[0])
+
+    def render(self) -> Any:
+        """The game as the seat to move sees it, as `render_mode` says."""
+        return self._frame()
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._close()
+
+    def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
+        deal = self._fixed_deal(options)
+        if seed is not None:
+            self._engine.seed(seed)
+        self.agents = self.possible_agents.copy()
+        self._take(self._engine.reset_one(deal), None)
+
+    def _play(self, action: Any) -> None:
+        self._take(self._engine.step_one(action), self._mover)
+
+    def _take(self, turn: Turn, actor: str | None) -> None:
+        """Set out a turn as PettingZoo's dicts by agent."""
+        agents, won = self.possible_agents, turn.won[0].tolist()
+        offender = actor if turn.illegal.item() else None
+        self._turn = turn
+        self._mover: str = agents[turn.seat.item()]
+        self.agent_selection = self._mover
+        self.rewards = dict(zip(agents, turn.rewards[0].tolist(), strict=False))
+        self.terminations = dict.fromkeys(agents, turn.done.item())
+        self.truncations = dict.fromkeys(agents, False)
+        self.infos: dict[str, dict[str, Any]] = {}
+        for seat, agent in enumerate(agents):
+            info = self.infos[agent] = {"seat": seat, "illegal": agent == offender}
+            if len(agents) > 1:
+                info["is_success"] = won[seat]
+            if self._diagnose:
+                info |= row(self._diagnostics(np.array([seat])), 0)
+        self._show()
+
+    def _check_playing(self) -> None:
+        if not self.agents:
+            raise ResetNeeded("no game is being played: call reset() first")
+
+
+class AECEnv(_Seats, pettingzoo.AECEnv[str, Any, Any]):
+    """Every seat of one game, in turn. `parlour.aec_env` makes one."""
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal afresh: the next deal, the first of `seed`, or `options["deal"]`."""
+        self._deal(seed, options)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self._skip_agent_selection: Any = None
+        self._offenders: set[str] = set()
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """The agents as their turns come, until each has stepped with None after the end."""
+        self._engine.check_ready()
+        return super().agent_iter(max_iter)
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The selected agent's observation, reward since its last step, end flags and info."""
+        self._check_playing()
+        return super().last(observe)
+
+    def step(self, action: Any) -> None:
+        """Play for the selected agent. Once the game is over, the action must be None."""
+        self._check_playing()
+        agent = self.agent_selection
+        if self.terminations[agent]:
+            self._was_dead_step(action)
+            return
+        self._play(action)
+        self._cumulative_rewards[agent] = 0.0
+        self._accumulate_rewards()
+        # An agent reads its info at its next turn, so `illegal` must last until then.
+        (self._offenders.add if self.infos[agent]["illegal"] else self._offenders.discard)(agent)
+        for offender in self._offenders:
+            self.infos[offender]["illegal"] = True
+
+
+class ParallelEnv(_Seats, pettingzoo.ParallelEnv[str, Any, Any]):
+    """Only the action of the seat to move counts; the others have PASS alone in their masks.
+
+    PettingZoo's `turn_based_aec_to_parallel` would put a string in `info`, and not from the reset.
+    """
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Deal afresh: the next deal, the first of `seed`, or `options["deal"]`."""
+        self._deal(seed, options)
+        return {agent: self.observe(agent) for agent in self.agents}, self.infos
+
+    def step(self, actions: dict[str, Any]) -> tuple[Any, Any, Any, Any, Any]:
+        """Play the action of `agent_selection`. The other agents' may be left out."""
+        self._check_playing()
+        if not isinstance(actions, Mapping) or self._mover not in actions:
+            raise ValueError(
+                f"actions must be a dict with one for {self._mover}, which is to move, "
+                f"not {checks.shown(actions)}"
+            )
+        for agent, action in actions.items():
+            checks.choice("an agent in actions", agent, self._seats)
+            if action is not None:
+                name, top = f"the action of {agent}", self.settings.actions - 1
+                checks.integer(name, checks.one_action(action), 0, top)
+        self._play(actions[self._mover])
+        observations = {agent: self.observe(agent) for agent in self.agents}
+        if self.terminations[self._mover]:
+            self.agents = []
+        return observations, self.rewards, self.terminations, self.truncations, self.infos
+
+
+def aec_env(id: str, **keywords: Any) -> AECEnv:
+    """A PettingZoo AEC environment, with the agents `player_0`, `player_1`, ..."""
+    return AECEnv(**registry.every_seat(id, keywords))
+
+
+def parallel_env(id: str, **keywords: Any) -> ParallelEnv:
+    """A PettingZoo Parallel environment, in which the seats that wait can only PASS."""
+    return ParallelEnv(**registry.every_seat(id, keywords))

@@ -1,0 +1,53 @@
+"""All that is needed to write a game. The manual's page on extending Parlour describes it."""
+
+from parlour import checks
+from parlour.engine import bits
+from parlour.engine.compiler import allocating_kernel, compiled, kernel
+from parlour.engine.dialogue import Dialogue
+from parlour.engine.game import Bot, Game, Settings
+from parlour.engine.keys import any_of, below, fold_in, shuffle
+from parlour.engine.layout import ABSENT, Field, Layout, share
+from parlour.engine.state import (
+    CHANCE,
+    MAX_PLAYERS,
+    NOBODY,
+    Array,
+    State,
+    finish,
+    seat_after,
+    seen_from,
+    state_type,
+)
+from parlour.players.request import MoveRequest
+from parlour.registry import register
+
+__all__ = [
+    "ABSENT",
+    "CHANCE",
+    "MAX_PLAYERS",
+    "NOBODY",
+    "Array",
+    "Bot",
+    "Dialogue",
+    "Field",
+    "Game",
+    "Layout",
+    "MoveRequest",
+    "Settings",
+    "State",
+    "allocating_kernel",
+    "any_of",
+    "below",
+    "bits",
+    "checks",
+    "compiled",
+    "finish",
+    "fold_in",
+    "kernel",
+    "register",
+    "seat_after",
+    "seen_from",
+    "share",
+    "shuffle",
+    "state_type",
+]

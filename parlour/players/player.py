@@ -1,0 +1,132 @@
+"""How users describe players."""
+
+import math
+import sys
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+from parlour import checks
+
+MAX_POOL = 1000
+
+
+class Player:
+    """A bot's name, policy or model, with what it perceives and how it plays.
+
+    Args:
+        player: A bot's name; `policy(observations, masks)`; an SB3 model; or an object with
+            `act(observations, masks, ids, starts)`.
+        budget: How hard a searching bot looks.
+        sample: Draw an SB3 model's actions from its policy, where it would play greedily.
+        name: What errors, results and records call it.
+        **perception: Its own `notebook` in Tropico, or `view` in Olympics.
+
+    A player that holds an SB3 model follows it as it trains. A deep copy or a pickle of the
+    player holds the model's policy as it was then.
+    """
+
+    def __init__(
+        self,
+        player: Any,
+        *,
+        budget: int | None = None,
+        sample: bool = False,
+        name: str | None = None,
+        **perception: Any,
+    ) -> None:
+        if isinstance(player, Player):
+            budget = player.budget if budget is None else budget
+            sample, name = sample or player.sample, name or player._name
+            player, perception = player._player, player._perception | perception
+        if not (isinstance(player, str) or callable(player) or has_state(player) or is_sb3(player)):
+            raise TypeError(
+                "a player must be a bot's name, a function policy(observations, masks), an SB3 "
+                "model, or an object with act(observations, masks, ids, starts), "
+                f"not {checks.shown(player)}"
+            )
+        if not isinstance(name, str | None):
+            raise TypeError(f"name must be a string, not {checks.shown(name)}")
+        self._player: Any = player
+        self.budget: int | None = None if budget is None else checks.integer("budget", budget, 1)
+        self.sample: bool = checks.flag("sample", sample)
+        self._perception: dict[str, Any] = perception
+        self._name: str | None = name
+
+    @property
+    def name(self) -> str:
+        """The name given; or else the bot's, function's or class's, with its options."""
+        player = self._player
+        if self._name:
+            return self._name
+        name = player if isinstance(player, str) else getattr(player, "__name__", None)
+        name = name or type(player).__name__
+        options = self._perception | ({"budget": self.budget} if self.budget else {})
+        details = ", ".join(f"{key}={value}" for key, value in options.items())
+        return f"{name}({details})" if details else name
+
+    def __repr__(self) -> str:
+        return f"<Player {self.name}>"
+
+    def __copy__(self) -> "Player":
+        return Player(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if not is_sb3(self._player):
+            return vars(self)
+        from parlour.players.sb3 import Snapshot
+
+        return vars(self) | {"_player": Snapshot(sb3_policy(self._player)), "_name": self.name}
+
+
+class Pool:
+    """Opponents, of which one is drawn for each deal; `info["opponent"]` is its index.
+
+    An entry is a player for all the other seats, or a sequence with one per other seat. `weights`
+    are relative chances, equal by default. Both are kept as tuples, in attributes of those names.
+    """
+
+    def __init__(self, players: Sequence[Any], weights: Sequence[float] | None = None) -> None:
+        if not checks.is_sequence(players):
+            raise TypeError(f"a pool's players must be a sequence, not {checks.shown(players)}")
+        checks.integer("the number of players in a pool", len(players), 1, MAX_POOL)
+        weights = [1.0] * len(players) if weights is None else weights
+        if not checks.is_sequence(weights) or len(weights) != len(players):
+            raise ValueError(f"weights must be {len(players)} numbers, not {checks.shown(weights)}")
+        usable = all(map(_is_weight, weights))
+        if not usable or not 0 < sum(map(float, weights)) < math.inf:
+            raise ValueError(
+                f"weights must be finite, 0 or more, and not all 0, not {checks.shown(weights)}"
+            )
+        self.players = tuple(map(as_players, players))
+        self.weights = tuple(map(float, weights))
+
+    def __repr__(self) -> str:
+        return f"<Pool of {len(self.players)}>"
+
+
+def _is_weight(value: Any) -> bool:
+    try:
+        return isinstance(value, Real) and float(value) >= 0
+    except OverflowError:
+        return False
+
+
+def as_players(entry: Any) -> Player | tuple[Player, ...]:
+    return tuple(map(Player, entry)) if checks.is_sequence(entry) else Player(entry)
+
+
+def has_state(player: object) -> bool:
+    return callable(getattr(player, "act", None))
+
+
+def is_sb3(player: object) -> bool:
+    # Whoever holds a model has imported SB3; nobody else should pay for torch.
+    policies = sys.modules.get("stable_baselines3.common.policies")
+    return policies is not None and isinstance(sb3_policy(player), policies.BasePolicy)
+
+
+def sb3_policy(model: Any) -> Any:
+    """A model's policy. Anything else is itself, even a user's wrapper that has a `policy`."""
+    base = sys.modules.get("stable_baselines3.common.base_class")
+    return model.policy if base and isinstance(model, base.BaseAlgorithm) else model

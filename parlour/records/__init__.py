@@ -1,0 +1,1 @@
+"""Stored games: their records, their files and their replay."""

@@ -1,0 +1,144 @@
+"""The record of one game: its deal and its actions, from which all the rest follows."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from parlour import checks, registry
+from parlour.engine import bits
+from parlour.engine.game import Game, Settings
+from parlour.engine.games import Engine
+from parlour.engine.state import CHANCE, Array
+from parlour.interfaces.batch import Batch
+from parlour.records.replay import replay
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """A finished game, as `parlour.read_records` gives it."""
+
+    game: str  # "olympics" or "tropico".
+    settings: Any  # As `Batch.settings`, with each seat's own notebook.
+    players: tuple[str, ...]  # By seat.
+    deal: Any = field(repr=False)  # As `reset(options={"deal": ...})` takes it.
+    actions: tuple[int, ...] = field(repr=False)  # The table's too.
+    seats: tuple[int | None, ...] = field(repr=False)  # Who made each action; None is the table.
+    winners: tuple[int, ...]  # Seats: none in a draw or in solitaire, and all but one in a forfeit.
+    returns: tuple[float, ...]  # By seat.
+    forfeit: bool  # The last action was illegal.
+
+    @property
+    def decisions(self) -> list[int]:
+        """The points at which a seat acted, and not the table: indices into `actions`."""
+        return [point for point, seat in enumerate(self.seats) if seat is not None]
+
+    def batch(self, points: Any = 0, *, autoreset: bool = False, **keywords: Any) -> Batch:
+        """A batch with a game for each point: the position after that many of `actions`.
+
+        `points` is a number or a sequence, from 0 to `len(actions)`. Where the table is to move,
+        its recorded picks are made first. The keywords are those of `parlour.batch`, but for
+        settings that would change the game.
+        """
+        wanted = np.atleast_1d(checks.integers("points", points))
+        last = len(self.actions)
+        if wanted.ndim > 1 or not wanted.size or wanted.min() < 0 or wanted.max() > last:
+            raise ValueError(
+                f"points must be a number or a sequence within 0 to {last}, "
+                f"not {checks.shown(points)}"
+            )
+        game, recorded = registry.game_named(self.game), as_keywords(self.settings)
+        games = Batch(len(wanted), game=game.address, autoreset=autoreset, **recorded | keywords)
+        for name, value in as_keywords(games.settings).items():
+            cosmetic = name in game.perception and _same_memory(games.settings, self.settings)
+            if value != recorded[name] and not cosmetic:
+                raise ValueError(f"this game was played with {name}={checks.shown(recorded[name])}")
+
+        resting = np.array([*self.decisions, last], np.int64)
+        stops, order = np.unique(resting[np.searchsorted(resting, wanted)], return_inverse=True)
+        deal, actions = self.settings.read_deal(self.deal), _actions(self.actions, self.settings)
+        engine = games._engine
+        engine.reset(deals=[deal])
+        engine.games[:] = replay(game, games.settings, deal, actions, stops).games[order]
+        engine.games["rewards"], engine.sittings["fresh"] = 0, False
+        engine.current()
+        return games
+
+
+def replayed(
+    game: Game, settings: Settings, players: tuple[str, ...], deal: Array, actions: Any
+) -> GameRecord:
+    """The record of these actions, if they make one whole game."""
+    actions = _actions(actions, settings)
+    count = len(actions)
+    games, seats, forfeit = replay(game, settings, deal, actions, np.array([count], np.int64))
+    played = len(seats)
+    if forfeit and (played < count or seats[-1] == CHANCE):
+        raise ValueError(f"actions[{played - 1}] is {actions[played - 1]}, which is illegal there")
+    if played < count:
+        raise ValueError(f"the game is over after {played} of its {count} actions")
+    if not games["over"][0]:
+        raise ValueError(f"the game is not over after its {count} actions")
+    return GameRecord(
+        game.name,
+        settings,
+        players,
+        settings.write_deal(deal),
+        tuple(actions.tolist()),
+        tuple([None if seat == CHANCE else seat for seat in seats.tolist()]),
+        tuple(bits.listed(int(games["winners"][0]))),
+        tuple(games["rewards"][0, : settings.players].tolist()),
+        forfeit,
+    )
+
+
+def logged(engine: Engine) -> Iterator[GameRecord]:
+    """The records of the games in an engine's log, which holds one finished deal of each."""
+    assert engine.log
+    movers, actions = map(np.concatenate, zip(*engine.log, strict=True))
+    which, counts = np.unique(movers, return_counts=True)
+    by_game = np.split(actions[np.argsort(movers, kind="stable")], counts.cumsum()[:-1])
+
+    @functools.cache
+    def line_up(*numbers: int) -> tuple[Settings, tuple[str, ...]]:
+        players = [engine.roster.get(number) for number in numbers]
+        perceived = [player.settings if player else engine.settings for player in players]
+        names = tuple(player.name if player else "you" for player in players)
+        return _by_seat(engine.game, engine.settings, perceived), names
+
+    line_ups = engine.sittings["player"][which, : engine.settings.players].tolist()
+    for i, numbers, own in zip(which, line_ups, by_game, strict=True):
+        yield replayed(engine.game, *line_up(*numbers), engine.deals[i], own.tolist())
+
+
+def as_keywords(settings: Settings) -> dict[str, Any]:
+    return {field.name: getattr(settings, field.name) for field in dataclasses.fields(settings)}
+
+
+def _actions(actions: Any, settings: Settings) -> Array:
+    integers = isinstance(actions, list | tuple) and set(map(type, actions)) == {int}
+    if not integers or min(actions) < 0 or max(actions) >= settings.actions:
+        raise ValueError(
+            f"actions must be a list of integers from 0 to {settings.actions - 1}, "
+            f"not {checks.shown(actions)}"
+        )
+    return np.array(actions, np.int64)
+
+
+def _same_memory(one: Settings, other: Settings) -> bool:
+    return all(one.memory(seat) == other.memory(seat) for seat in range(one.players))
+
+
+def _by_seat(game: Game, settings: Settings, perceived: list[Settings]) -> Settings:
+    """Settings that give each seat its player's perception, where the rules depend on it."""
+    if all(own.memory(seat) == settings.memory(seat) for seat, own in enumerate(perceived)):
+        return settings
+    changes: dict[str, Any] = {}
+    for name in game.perception:
+        values = [getattr(own, name) for own in perceived]
+        values = [own[seat] if isinstance(own, tuple) else own for seat, own in enumerate(values)]
+        changes[name] = tuple(values) if len(set(values)) > 1 else values[0]
+    return dataclasses.replace(settings, **changes)

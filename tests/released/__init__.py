@@ -1,0 +1,1 @@
+"""What the manual of a release told users to copy, unchanged."""

@@ -1,0 +1,1 @@
+"""Mémo Tropico for people: its text, its picture and its dialogue."""

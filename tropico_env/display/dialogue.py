@@ -1,0 +1,82 @@
+"""What Mémo Tropico says to a person."""
+
+import math
+
+from parlour import kit
+from parlour.engine.dialogue import who
+from parlour.kit import State
+from tropico_env.display.art import ANIMAL_NAMES, COLOUR_NAMES
+from tropico_env.display.view import deed
+from tropico_env.settings import NO_NOTEBOOK, Settings
+from tropico_env.state import (
+    DROP,
+    FIRST_COLOUR,
+    GUESS,
+    NAMED,
+    SECOND_COLOUR,
+    SECOND_PICK,
+    STUDY,
+    WATCH,
+)
+
+STUDY_SECONDS = 30
+RULES = """\
+An animal's counter lies under each cover. Remember where, and win the cards.
+Each round a card names an animal. Some first make the turner pick covers: to
+lift one, to swap two with their counters, or to swap two and leave their
+counters, which are shown. Then each seat guesses once, from the turner on, and
+the first right guess wins the card.
+
+Type a place's number. ? is a hidden counter; one in CAPITALS is being shown;
+one in (brackets) is in your notebook; > marks a place that was just touched.
+A notebook follows its counters for you. When it is too full, forget a place."""
+
+
+class Dialogue(kit.Dialogue):
+    rules = RULES
+
+    def names(self, settings: Settings) -> dict[str, int]:
+        return {"pass": settings.pass_action}
+
+    def question(self, settings: Settings, state: State) -> str:
+        if state.step == DROP:
+            return "Choose a place to forget"
+        if state.step == GUESS:
+            return f"Find the {ANIMAL_NAMES[state.card[NAMED]]}"
+        return f"Pick one {wanted_colour(state)} cover"
+
+    def refusal(self, settings: Settings, state: State, action: int) -> str:
+        if action == settings.pass_action:
+            return "You cannot pass: name a place."
+        if state.step == DROP:
+            return f"Place {action} is not in your notebook."
+        if state.step == SECOND_PICK and action == state.picked:
+            return f"You have picked {action} already, and a swap takes two covers."
+        colour = COLOUR_NAMES[state.colour[action]]
+        return f"The cover on {action} is {colour}, and the card asks for {wanted_colour(state)}."
+
+    def pause(self, settings: Settings, state: State) -> float | None:
+        if state.step != WATCH:
+            return None
+        return STUDY_SECONDS if state.event == STUDY else math.inf
+
+    def report(
+        self, settings: Settings, before: State, action: int, after: State, viewer: int | None
+    ) -> str:
+        """It names no hidden counter, and does not repeat an event that the viewer is shown."""
+        mover = who(before.seat, viewer)
+        said = []
+        if after.events > before.events and viewer is not None:
+            said += [f"{deed(after, viewer)}."] if before.memory[viewer] != NO_NOTEBOOK else []
+        if before.step == GUESS:
+            animal = ANIMAL_NAMES[before.card[NAMED]]
+            right = after.scores[before.seat] > before.scores[before.seat]
+            said += [f"{mover} {'won' if right else 'missed'} the {animal}{' card' * int(right)}."]
+        if before.step == DROP and viewer is None:
+            said += [f"{mover} forgot place {action}."]
+        return " ".join(said)
+
+
+def wanted_colour(state: State) -> str:
+    column = SECOND_COLOUR if state.step == SECOND_PICK else FIRST_COLOUR
+    return COLOUR_NAMES[int(state.card[column])]

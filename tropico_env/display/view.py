@@ -1,0 +1,143 @@
+"""What a seat, or a spectator, may see of a game. Text and pictures show this and nothing else."""
+
+from dataclasses import dataclass
+
+from parlour import words
+from parlour.engine.dialogue import label, outcome, who
+from parlour.kit import CHANCE, NOBODY, State, bits
+from tropico_env.deck import COLOURS_USED, LIFT, SWAP_COVERS, SWAP_PLACES
+from tropico_env.display.art import ANIMAL_NAMES, COLOUR_NAMES
+from tropico_env.settings import NO_NOTEBOOK, Settings
+from tropico_env.state import DROP, FIRST_PICK, GUESS, GUESSED, NAMED, SECOND_PICK, STUDY, WATCH
+
+CARDS = (
+    "Find the {0}.",
+    "Swap two covers, {1} and {2}, with their counters. Find the {0}.",
+    "Lift one {1} cover. Find the {0}.",
+    "Swap two covers, {1} and {2}, leaving their counters. Find the {0}.",
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    colour: int
+    animal: int | None  # None if it is hidden.
+    lifted: bool  # The event shows the counter, and not a notebook or a spectator's knowledge.
+    marked: bool  # It is in the event, or is the first pick of a swap.
+
+
+@dataclass(frozen=True)
+class Card:
+    kind: int
+    animal: int
+    colours: tuple[int, ...]
+
+    def __str__(self) -> str:
+        colours = (COLOUR_NAMES[colour] for colour in self.colours)
+        return CARDS[self.kind].format(ANIMAL_NAMES[self.animal], *colours)
+
+
+@dataclass(frozen=True)
+class Seat:
+    label: str
+    score: int | None
+    turner: bool
+    notebook: str
+
+
+@dataclass(frozen=True)
+class View:
+    round: str
+    seats: list[Seat]
+    places: list[Place]
+    swapped: list[int]  # The two places, if the event is a swap.
+    card: Card | None
+    stack: str
+    event: str
+    news: str
+
+
+def view(settings: Settings, state: State, viewer: int | None) -> View:
+    watching = not state.over and state.step == WATCH and state.seat == viewer
+    sees_event = watching or viewer is None
+    # A spectator is told of the last event until the next, but picks and play clear its marks.
+    stale = state.step in (FIRST_PICK, SECOND_PICK) or (state.event == STUDY and state.turned)
+    in_event = bits.listed(state.event_places) if sees_event and not stale else []
+    picked = state.picked if state.step == SECOND_PICK and not state.over else NOBODY
+    known = range(settings.covers) if viewer is None else bits.listed(state.notebooks[viewer])
+
+    def place(number: int) -> Place:
+        lifted = number in in_event and state.event != SWAP_PLACES
+        animal = int(state.animal[number]) if lifted or number in known else None
+        marked = number == picked or (number in in_event and state.event != STUDY)
+        return Place(int(state.colour[number]), animal, bool(lifted), bool(marked))
+
+    def seat(number: int) -> Seat:
+        alone = settings.players == 1
+        score = (
+            None if alone and viewer is not None and not state.over else int(state.scores[number])
+        )
+        notebook = ""
+        if state.memory[number] != NO_NOTEBOOK and viewer in (None, number):
+            entries = bits.listed(state.notebooks[number])
+            notebook = f"notebook ({len(entries)}/{state.memory[number]}) {words.runs(entries)}"
+        turner = not alone and number == int(state.turner)
+        return Seat(label(number, viewer), score, turner, notebook.strip())
+
+    kind, animal, *colours = state.card.tolist()
+    now = f"Round {state.turned} of {settings.max_rounds}" if state.turned else "Before round 1"
+    goal = settings.cards_to_win and f". First to {words.counted(settings.cards_to_win, 'card')}"
+    when = "" if watching else "Last event: "
+    return View(
+        round=now + (goal or ""),
+        seats=[seat(number) for number in range(settings.players)],
+        places=[place(number) for number in range(settings.covers)],
+        swapped=in_event if state.event in (SWAP_PLACES, SWAP_COVERS) else [],
+        card=Card(kind, animal, tuple(colours[: COLOURS_USED[kind]])) if state.card_up else None,
+        stack=stack(state) if viewer is None else "",
+        event=when + event(state, viewer) if sees_event else "",
+        news=news(state, viewer),
+    )
+
+
+def stack(state: State) -> str:
+    top = [
+        (int(state.top) + depth) % int(state.deck_size) for depth in range(min(state.in_stack, 3))
+    ]
+    animals = ", ".join(ANIMAL_NAMES[state.stack[card, NAMED]] for card in top)
+    return f"Stack of {state.in_stack}: {animals or 'empty'}{'...' * int(state.in_stack > 3)}"
+
+
+def event(state: State, viewer: int | None) -> str:
+    """The last event, with the counters that it showed."""
+    if state.event == STUDY:
+        return "Every counter was shown."
+    places = bits.listed(state.event_places)
+    found = " and ".join(f"the {ANIMAL_NAMES[state.animal[place]]}" for place in places)
+    return deed(state, viewer) + ("." if state.event == SWAP_PLACES else f": {found}.")
+
+
+def deed(state: State, viewer: int | None) -> str:
+    """Who did what in the last event."""
+    verbs = {
+        SWAP_PLACES: "swapped the covers and counters on",
+        LIFT: "lifted the cover on",
+        SWAP_COVERS: "swapped only the covers on",
+        GUESSED: "guessed place",
+    }
+    actor = who(CHANCE if state.actor == NOBODY else state.actor, viewer)
+    return f"{actor} {verbs[state.event]} {' and '.join(map(str, bits.listed(state.event_places)))}"
+
+
+def news(state: State, viewer: int | None) -> str:
+    """What the game waits for, or how it ended."""
+    if state.over:
+        return outcome(state, viewer) if state.players > 1 else "The game is over."
+    if viewer not in (None, state.seat):
+        return "Waiting for the others."
+    if state.step == WATCH and viewer is None:
+        return "The seats are watching."
+    if state.step == WATCH:
+        return "Study the counters." if state.event == STUDY else "Watch and remember."
+    task = {DROP: "forget a place", GUESS: "guess", SECOND_PICK: "pick the second cover"}
+    return f"{who(state.seat, viewer)} must {task.get(state.step, 'pick a cover')}."

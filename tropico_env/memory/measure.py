@@ -1,0 +1,156 @@
+"""Measures what a player forgets: its accuracy, by what each guess needed it to remember."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from parlour import Estimate, Player, checks, registry
+from parlour.engine.games import Engine
+from parlour.evaluation.intervals import Z
+from parlour.kit import Array, MoveRequest
+from parlour.players import seating
+from parlour.players.seated import Seated, seat_player
+from tropico_env.diagnostics import diagnose
+from tropico_env.game import GAME
+from tropico_env.memory.report import MemoryReport, Profile, Score
+from tropico_env.memory.trackers import Tracker
+from tropico_env.settings import Settings
+from tropico_env.state import GUESS
+
+GAMES_AT_ONCE = 1024
+MAX_GAMES, MAX_BINS = 100_000, 64
+FEWEST_GUESSES, FEWEST_GAMES = 100, 20  # That a bin needs for a score.
+OPTIONS = "games", "seed", "opponent", "ages", "moves"
+
+
+def memory_report(
+    player: Any,
+    id: str = "TropicoShuffle-v0",
+    games: int = 1000,
+    *,
+    seed: int = 0,
+    ages: Sequence[int] = (0, 1, 2, 4, 8, 16, 32),
+    moves: Sequence[int] = (0, 1, 2, 3),
+    **settings: Any,
+) -> MemoryReport:
+    """Let `player`, and then each yardstick, play the same deals, and sort their guesses.
+
+    Args:
+        player: Any that `parlour.match` takes.
+        id: One of Tropico's.
+        games: How many each plays, up to 100,000.
+        seed: Chooses the deals and all other luck. Use one that training did not.
+        ages: Where the bins start, for the events since the animal was last shown.
+        moves: The same, for the times that it has moved since.
+        **settings: The game's, and `opponent`.
+    """
+    keywords = registry.lookup(id)
+    if keywords.pop("game") != GAME.address:
+        raise ValueError(f"a memory report needs one of Tropico's ids, not {id!r}")
+    keywords |= settings
+    opponent = keywords.pop("opponent", "random")
+    checked = registry.configure(GAME.address, keywords, OPTIONS)[1]
+    assert isinstance(checked, Settings)
+    games, seed = checks.integer("games", games, 1, MAX_GAMES), checks.integer("seed", seed, 0)
+    exam = _Exam(checked, opponent, games, seed, _starts("ages", ages), _starts("moves", moves))
+
+    def tracker(follows_swaps: bool) -> Player:
+        policy = Tracker(GAME.layout(checked), follows_swaps=follows_swaps, seed=seed)
+        return Player(policy, notebook=None)
+
+    return MemoryReport(
+        id=id,
+        name=Player(player).name,
+        games=games,
+        player=exam.sit(Player(player)),
+        chance=1 / checked.covers,
+        swap_blind=exam.sit(tracker(follows_swaps=False)),
+        recent=tuple(exam.sit(Player("recent", notebook=k)) for k in range(checked.covers + 1)),
+        ceiling=exam.sit(tracker(follows_swaps=True)),
+    )
+
+
+@dataclass
+class _Exam:
+    settings: Settings
+    opponent: Any
+    games: int
+    seed: int
+    ages: list[int]
+    moves: list[int]
+
+    def sit(self, player: Player) -> Profile:
+        own = seat_player(player, GAME, self.settings)
+        # By bin and game: the guesses, and the right ones.
+        by_age = np.zeros((len(self.ages), 2, self.games), np.int32)
+        by_moves = np.zeros((len(self.moves), 2, self.games), np.int32)
+
+        def choose_and_mark(request: MoveRequest) -> Array:
+            answer = own.choose(MoveRequest(request.engine, own, request.which))
+            actions = checks.integers("actions", answer, request.which.shape)
+            guessing = request.engine.games["step"][request.which] == GUESS
+            if guessing.any():
+                which = request.which[guessing]
+                facts = diagnose(
+                    self.settings, request.engine.games.take(which), request.seats[guessing]
+                )
+                right = actions[guessing] == facts["right_place"]
+                for counts, bins in (
+                    (by_age, np.digitize(facts["age"], self.ages) - 1),
+                    (by_moves, np.digitize(facts["moves"], self.moves) - 1),
+                ):
+                    counts[bins, 0, first + which] += 1
+                    counts[bins, 1, first + which] += right
+            return actions
+
+        marked = Seated(own.name, own.settings, choose_and_mark)
+        plan, weights = seating.against(self.opponent, GAME, self.settings)
+        engine = Engine(GAME, self.settings, min(self.games, GAMES_AT_ONCE))
+        engine.sit([[[p or marked for p in seats] for seats in option] for option in plan], weights)
+        engine.seat_agent(None)
+        for first in range(0, self.games, GAMES_AT_ONCE):
+            engine.seed(self.seed, first + engine.everyone)
+            engine.deal_again(engine.everyone[: self.games - first], engine.blank_turn())
+        overall = score(*by_age.sum(0))
+        return Profile(overall, _labelled(self.ages, by_age), _labelled(self.moves, by_moves))
+
+
+def score(guesses: Array, right: Array) -> Score:
+    """Pool some games' counts. One slip spoils many guesses, so a sample is a game, not a guess.
+
+    As in a match's intervals, about two imaginary games join that are all right, and two that are
+    all wrong. Without them a player that never missed would claim to be certain.
+    """
+    total, hits = int(guesses.sum()), int(right.sum())
+    if total < FEWEST_GUESSES or np.count_nonzero(guesses) < FEWEST_GAMES:
+        return Score(total, hits, None)
+    extra, size = Z * Z / 2, float(np.average(guesses, weights=guesses))
+    padded = total + 2 * extra * size
+    centre = (hits + extra * size) / padded
+    spread = np.square(right - centre * guesses).sum()
+    spread += extra * size**2 * (centre**2 + (1 - centre) ** 2)
+    reach = Z * math.sqrt(spread) / padded
+    accuracy = Estimate(hits / total, max(0.0, centre - reach), min(1.0, centre + reach))
+    return Score(total, hits, accuracy)
+
+
+def _starts(name: str, starts: object) -> list[int]:
+    wanted = f"{name} must be 1 to {MAX_BINS} integers that rise from 0, not {checks.shown(starts)}"
+    if not checks.is_sequence(starts):
+        raise TypeError(wanted)
+    if not 1 <= len(starts) <= MAX_BINS:
+        raise ValueError(wanted)
+    numbers = [checks.integer(f"each of {name}", start, 0, 2**31) for start in starts]
+    if numbers[0] or numbers != sorted(set(numbers)):
+        raise ValueError(wanted)
+    return numbers
+
+
+def _labelled(starts: list[int], counts: Array) -> dict[str, Score]:
+    labels = [f"{a}" if b == a + 1 else f"{a}-{b - 1}" for a, b in itertools.pairwise(starts)]
+    labels.append(f"{starts[-1]}+")
+    return {label: score(*games) for label, games in zip(labels, counts, strict=True)}
