@@ -17,11 +17,10 @@ from parlour.interfaces.pettingzoo import aec_env, parallel_env
 from parlour.players.player import Player, Pool
 from parlour.records.files import RecordError, read_records
 from parlour.records.record import GameRecord
+from parlour.version import __version__ as __version__
 
 if _typing.TYPE_CHECKING:
     from parlour.interfaces.sb3 import SB3Env
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Batch",

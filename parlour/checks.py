@@ -52,9 +52,18 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def canonical(word: str, allowed: Collection[str]) -> str:
+    """The allowed name that `word` is, in any case. If none is, or several, it stays as it is."""
+    if word in allowed:
+        return str(word)
+    same = {name for name in allowed if str(name).casefold() == word.casefold()}
+    return same.pop() if len(same) == 1 else word
+
+
 def choice(name: str, value: object, allowed: Collection[str]) -> str:
-    if isinstance(value, str) and value in allowed:
-        return str(value)
+    """The allowed name that `value` is, in any case."""
+    if isinstance(value, str) and (word := canonical(value, allowed)) in allowed:
+        return word
     error = ValueError if isinstance(value, str) else TypeError
     raise error(f"{name} must be one of {', '.join(map(repr, allowed))}, not {shown(value)}")
 

@@ -50,9 +50,10 @@ def lookup(id: str) -> dict[str, Any]:
     if name not in _ids():
         _import_installed_games()
     ids = _ids()
+    name = checks.choice("id", name, [*ids, *_games])
     if name in _games:
         name = next(key for key in ids if ids[key]["game"] == _games[name].address)
-    return dict(ids[checks.choice("id", name, [*ids, *_games])])
+    return dict(ids[name])
 
 
 def every_seat(id: str, keywords: Mapping[str, Any]) -> dict[str, Any]:

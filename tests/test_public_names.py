@@ -14,12 +14,12 @@ import olympics_env
 import parlour
 import tropico_env
 from examples import selfplay_olympics as selfplay
-from parlour import cli
+from parlour import cli, scripts
 from parlour.interfaces.base import _options_of
 from tropico_env.memory import report
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = parlour, olympics_env, tropico_env
+PACKAGES = parlour, scripts, olympics_env, tropico_env
 
 
 def is_ours(value):

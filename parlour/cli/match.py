@@ -21,7 +21,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from parlour.cli import GATE_FAILED, parsing
+from parlour.cli import parsing
 from parlour.cli.progress import ProgressBar
 from parlour.display.tables import table
 from parlour.engine.games import ON_ILLEGAL
@@ -31,6 +31,7 @@ from parlour.players.seated import seat_player
 from parlour.records.record import as_keywords
 from parlour.words import printable
 
+GATE_FAILED = 1
 Results = dict[tuple[int, ...], MatchResult]  # By line-up: indices into the players named.
 
 

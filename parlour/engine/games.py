@@ -58,7 +58,7 @@ class Engine:
         deal_when_closed: bool = False,
     ) -> None:
         self.game, self.settings, self.layout = game, settings, game.layout(settings)
-        self.on_illegal = checks.choice("on_illegal", on_illegal, ON_ILLEGAL)
+        self.on_illegal = on_illegal = checks.choice("on_illegal", on_illegal, ON_ILLEGAL)
         self.threads = checks.integer("threads", threads, 1, MAX_THREADS)
         self.columns = 1 if one_seat else settings.players
         self.actions = checks.integer("the number of actions", settings.actions, 1, 63)

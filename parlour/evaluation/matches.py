@@ -2,12 +2,13 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Sequence
+import pkgutil
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from parlour import checks, registry
+from parlour import checks, registry, words
 from parlour.engine.game import Game, Settings
 from parlour.engine.games import Engine
 from parlour.engine.state import Array
@@ -23,6 +24,11 @@ GAMES_AT_ONCE = 4096
 SLOW_GAMES_AT_ONCE = 256  # So that progress shows during a search, and a log of moves stays small.
 RATES = "win_rate", "draw_rate", "loss_rate", "seat_win_rate"
 OPTIONS = "games", "seed", "baseline", "record", "overwrite", "on_illegal", "progress"
+# What an id may be registered with besides its game's settings.
+INTERFACE_OPTIONS = {
+    *("opponent", "seat", "seed", "on_illegal", "threads", "diagnostics", "dict_observations"),
+    *("autoreset", "autoreset_mode", "render_mode", "spectator"),
+}
 
 
 def match(
@@ -41,7 +47,7 @@ def match(
     """Play each deal once with each player in the first seat, and take a deal as one sample.
 
     Args:
-        id: An id, or a game's name. Its opponent is ignored.
+        id: An id, or a game's name. Only its game's settings count, and not its opponent.
         players: One for each seat, in turn order. Their number is the setting `players`.
         games: How many to play, rounded up to a whole number of deals.
         seed: Chooses the deals and all other luck. Use one that training did not.
@@ -52,17 +58,45 @@ def match(
         progress: Called with the number of games just finished, as `tqdm.update` is.
         **settings: The game's.
     """
-    if not checks.is_sequence(players):
-        raise TypeError(f"players must be a list, one for each seat, not {checks.shown(players)}")
     if not (progress is None or callable(progress)):
         raise TypeError(f"progress must be a function, not {checks.shown(progress)}")
-    keywords = registry.every_seat(id, {})
-    keywords.setdefault("players", len(players))
-    game, checked = registry.configure(keywords.pop("game"), keywords | settings, OPTIONS)
-    if checked.players != len(players):
-        raise ValueError(f"{id} has players={checked.players}, but {len(players)} were given")
+    game, checked = configure_for(id, players, settings, OPTIONS)
     with recording(record, overwrite) as writer:
         return play(game, checked, players, games, seed, baseline, on_illegal, writer, progress)
+
+
+def game_of(id: str) -> Game:
+    game: Game = pkgutil.resolve_name(registry.lookup(id)["game"])
+    return game
+
+
+def configure(
+    id: str, settings: Mapping[str, Any], options: Collection[str] = ()
+) -> tuple[Game, Settings]:
+    """The game of an id, with these settings. What the id says of its interface is left out."""
+    keywords = registry.lookup(id)
+    address = keywords.pop("game")
+    own = {name: value for name, value in keywords.items() if name not in INTERFACE_OPTIONS}
+    return registry.configure(address, own | dict(settings), options)
+
+
+def configure_for(
+    id: str, players: Sequence[Any], settings: Mapping[str, Any], options: Collection[str]
+) -> tuple[Game, Settings]:
+    """As `configure`, with a seat for each of these players."""
+    if not checks.is_sequence(players):
+        raise TypeError(f"players must be a list, one for each seat, not {checks.shown(players)}")
+    seats = {"players": registry.lookup(id).get("players", len(players))}
+    listed = f"the list has {words.counted(len(players), 'player')}"
+    try:
+        game, checked = configure(id, seats | dict(settings), options)
+    except ValueError as error:
+        if not str(error).startswith("players"):
+            raise
+        raise ValueError(f"a match needs a player for each seat, and {listed}: {error}") from None
+    if checked.players != len(players):
+        raise ValueError(f"{id} has players={checked.players}, but {len(players)} were given")
+    return game, checked
 
 
 def recording(
@@ -123,7 +157,7 @@ class _Table:
     ) -> None:
         self.names, self.writer, self.games = tuple(p.name for p in players), writer, 0
         self.engine = engine = Engine(game, settings, deals * len(players), on_illegal=on_illegal)
-        engine.lenient, engine.log = on_illegal != "raise", [] if writer else None
+        engine.lenient, engine.log = engine.on_illegal != "raise", [] if writer else None
         engine.sit(seating.rotated(players))
         engine.seat_agent(engine.everyone % len(players))
         self.turn = engine.blank_turn()

@@ -170,7 +170,8 @@ class ParallelEnv(_Seats, pettingzoo.ParallelEnv[str, Any, Any]):
                 f"not {checks.shown(actions)}"
             )
         for agent, action in actions.items():
-            checks.choice("an agent in actions", agent, self._seats)
+            if (meant := checks.choice("an agent in actions", agent, self._seats)) != agent:
+                raise ValueError(f"an agent in actions must be spelt {meant!r}, not {agent!r}")
             if action is not None:
                 name, top = f"the action of {agent}", self.settings.actions - 1
                 checks.integer(name, checks.one_action(action), 0, top)

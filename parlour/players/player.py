@@ -1,6 +1,7 @@
 """How users describe players."""
 
 import math
+import os
 import sys
 from collections.abc import Sequence
 from numbers import Real
@@ -39,6 +40,8 @@ class Player:
             budget = player.budget if budget is None else budget
             sample, name = sample or player.sample, name or player._name
             player, perception = player._player, player._perception | perception
+        if isinstance(player, os.PathLike):
+            player = os.path.join(os.curdir, player) if str(player).isidentifier() else str(player)
         if not (isinstance(player, str) or callable(player) or has_state(player) or is_sb3(player)):
             raise TypeError(
                 "a player must be a bot's name, a function policy(observations, masks), an SB3 "

@@ -13,6 +13,7 @@ from parlour.engine.game import Game, Settings
 from parlour.engine.loop import bot_code
 from parlour.engine.state import Array
 from parlour.errors import PlayerError
+from parlour.players import loading
 from parlour.players.player import Player, has_state, is_sb3
 from parlour.players.request import MoveRequest
 
@@ -28,6 +29,7 @@ class Seated:
 
 def seat_player(player: Player, game: Game, settings: Settings) -> Seated:
     """Check that `player` can play this game, before anything changes."""
+    player = loading.load(player, game)
     policy = player._player
     checks.known_names(f"option of player {player.name}:", player._perception, game.perception)
     if player.sample and not is_sb3(policy):
@@ -54,12 +56,7 @@ def check_bot(name: str, game: Game, settings: Settings, seat: int) -> None:
 
 
 def _seated_bot(player: Player, game: Game, settings: Settings) -> Seated:
-    if "." in player._player or "," in player._player:
-        raise ValueError(
-            f"{checks.shown(player._player)} is not a bot's name: in Python, load a saved model "
-            "yourself, and give options as parlour.Player('recent', notebook=5)"
-        )
-    name = checks.choice(f"a bot of {game.name}", player._player, ["random", *game.bots])
+    name = player._player
     perception = game.bot_perception(settings) if game.bot_perception else {}
     settings = dataclasses.replace(settings, **perception | player._perception)
     for seat in range(settings.players):

@@ -144,7 +144,7 @@ def test_gates(run, words, code):
         ("olympics random random -s slots=3 -s slots=4", "given twice"),
         ("olympics random random -s advanced=yes", "True or False"),
         ("olympics random random --games 0", "games must be"),
-        ("olympics random random --games many", "invalid int value"),
+        ("olympics random random --games many", "'many' is not a finite number"),
         ("olympics random random --seed -1", "seed must be"),
         ("olympics random random --at-least 53", "from 0 to 1"),
         ("TropicoRecall-v0 random --at-least nan", "finite"),

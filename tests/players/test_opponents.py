@@ -276,7 +276,7 @@ def test_an_opponent_that_scribbles_on_its_arguments_changes_no_game():
         (None, TypeError, "a player must be a bot's name"),
         ({"random": 1}, TypeError, "a player must be a bot's name"),
         ("recent", ValueError, "a bot of olympics must be one of 'random', 'proportional'"),
-        ("model.zip", ValueError, "load a saved model yourself"),
+        ("model.zip", ValueError, "not a bot's name, an existing file"),
         (["random"] * 2, ValueError, "one for each of the 1 other seats, not 2"),
         ([], ValueError, "one for each of the 1 other seats, not 0"),
         (Pool(["random", "nobody"]), ValueError, "not 'nobody'"),
