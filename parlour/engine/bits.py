@@ -4,10 +4,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic, overload
 
-from parlour.engine.compiler import kernel
+from parlour.engine.compiler import built_by, kernel
 
 
 @kernel
@@ -34,10 +32,14 @@ def count(members: int) -> int:
     return n
 
 
-@kernel
+def _trailing_zeros(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+    members = context.cast(code, arguments[0], signature.args[0], types.int64)
+    return code.cttz(members, ir.IntType(1)(0))
+
+
+@built_by(_trailing_zeros)
 def lowest(members: int) -> int:
-    """For compiled code only."""
-    return int(trailing_zeros(members))
+    return int(members & -members).bit_length() - 1
 
 
 @kernel
@@ -45,34 +47,22 @@ def without_lowest(members: int) -> int:
     return members & (members - 1)
 
 
-def under(sixteen: Any, limit: int) -> int:
-    """Which of 16 adjacent unsigned bytes are under `limit`.
-
-    It is no kernel, so clear Numba's cache after editing it or its compiled form.
-    """
-    return sum(only(i) for i in range(16) if sixteen[i] < limit)
-
-
-@intrinsic
-def _under_at_once(typing: Any, sixteen: Any, limit: Any) -> Any:
+def _compare_at_once(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
     """One vector comparison, where Numba would unroll the loop into 100 instructions."""
-
-    def build(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.IntType(8), 16)
-        data = context.make_array(sixteen)(context, code, arguments[0]).data
-        values = code.load(code.bitcast(data, vector.as_pointer()), align=1)
-        limits = vector(None)
-        for i in range(16):
-            limits = code.insert_element(limits, arguments[1], ir.IntType(32)(i))
-        members = code.bitcast(code.icmp_unsigned("<", values, limits), ir.IntType(16))
-        return code.zext(members, ir.IntType(64))
-
-    return types.int64(sixteen, types.uint8), build
+    data = context.make_array(signature.args[0])(context, code, arguments[0]).data
+    limit = context.cast(code, arguments[1], signature.args[1], types.uint8)
+    values = limits = ir.VectorType(ir.IntType(8), 16)(None)
+    for i in map(ir.IntType(32), range(16)):  # LLVM joins the loads into one.
+        values = code.insert_element(values, code.load(code.gep(data, [i])), i)
+        limits = code.insert_element(limits, limit, i)
+    members = code.bitcast(code.icmp_unsigned("<", values, limits), ir.IntType(16))
+    return code.zext(members, ir.IntType(64))
 
 
-@overload(under, jit_options={"_nrt": False, "forceinline": True}, strict=False)
-def _under_compiled(sixteen: Any, limit: Any) -> Any:
-    return lambda sixteen, limit: _under_at_once(sixteen, limit)
+@built_by(_compare_at_once)
+def under(sixteen: Any, limit: int) -> int:
+    """Which of 16 adjacent unsigned bytes are under `limit`."""
+    return sum(only(i) for i in range(16) if sixteen[i] < limit)
 
 
 def listed(members: int) -> list[int]:

@@ -1,0 +1,115 @@
+"""Compiled code on disk, named by its content. A fault here means a compilation, never an error.
+
+Numba's own cache keys on paths and pickled closures, watches one source file only, and raises
+when its index is damaged or its folder is full.
+"""
+
+import contextlib
+import hashlib
+import os
+import pickle
+import secrets
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core import serialize, sigutils
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.misc.appdirs import user_cache_dir
+
+from parlour.engine.fingerprint import digest
+
+# Numba's switches that change the code. NUMBA_CPU_NAME and the like are part of the target.
+SWITCHES = (
+    "BOUNDSCHECK",
+    "DEBUG",
+    "DEBUGINFO_DEFAULT",
+    "DEBUG_JIT",
+    "DEBUG_NRT",
+    "EXTEND_VARIABLE_LIFETIMES",
+    "LLVM_REFPRUNE_FLAGS",
+    "LLVM_REFPRUNE_PASS",
+    "LOOP_VECTORIZE",
+    "OPT",
+    "SLP_VECTORIZE",
+    "USING_SVML",
+)
+# Those that show the compiler at work, and so would show nothing if the code were loaded.
+DUMPS = "NUMBA_DUMP_", "NUMBA_DEBUG_PRINT_", "NUMBA_DEBUG_TYPEINFER", "NUMBA_DEBUG_FRONTEND"
+CHECKSUM_SIZE = 32
+
+
+def folders() -> list[Path]:
+    """Where code is looked for. It is written to the first folder that takes it."""
+    if numba.config.CACHE_DIR:
+        return [Path(os.path.expanduser(numba.config.CACHE_DIR), "parlour")]
+    return [Path(__file__).with_name("__pycache__"), Path(user_cache_dir("parlour"))]
+
+
+class Cache(NullCache):  # type: ignore[misc]
+    """What a Numba dispatcher asks before it compiles. `name(types)` stands for all the code."""
+
+    def __init__(self, name: Callable[[tuple[Any, ...]], str]) -> None:
+        self.name = name
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if any(name.startswith(DUMPS) for name in os.environ):
+            return None
+        numba.config.reload_config()
+        context.refresh()
+        for path in self._paths(signature, context):
+            with contextlib.suppress(Exception):
+                stored = path.read_bytes()
+                code = stored[CHECKSUM_SIZE:]
+                if stored[:CHECKSUM_SIZE] == _checksum(path, code):
+                    result = CompileResult._rebuild(context, *pickle.loads(code))
+                    _log(f"loaded {path}")
+                    return result
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # It holds addresses in this process.
+            return
+        for path in self._paths(signature, result.target_context):
+            try:
+                code = serialize.dumps(result._reduce())
+                _write(path, _checksum(path, code) + code)
+            except Exception as error:
+                _log(f"could not save {path}: {error}")
+            else:
+                _log(f"saved {path}")
+                return
+
+    def _paths(self, signature: Any, context: Any) -> list[Path]:
+        arguments, returned = sigutils.normalize_signature(signature)
+        versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+        switches = [getattr(numba.config, name, None) for name in SWITCHES]
+        machine = context.codegen().magic_tuple()
+        key = digest(str(returned), versions, np.__version__, switches, machine)
+        name = self.name(tuple(arguments))
+        return [folder / f"{name}-{key}.code" for folder in folders()]
+
+
+def _checksum(path: Path, code: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + code).digest()
+
+
+def _write(path: Path, content: bytes) -> None:
+    """In one step. Processes that write at the same time write the same, so they need no lock."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_suffix(f".{secrets.token_hex(8)}")
+    try:
+        temporary.write_bytes(content)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _log(message: str) -> None:
+    if numba.config.DEBUG_CACHE:
+        print(f"[cache] {message}")
