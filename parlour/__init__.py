@@ -9,8 +9,10 @@ from parlour import extras as _extras
 from parlour import registry as _registry
 from parlour.engine.games import Turn
 from parlour.errors import ForfeitWarning, IllegalActionError, PlayerError
+from parlour.evaluation.contests import gate, rank
 from parlour.evaluation.intervals import Estimate
 from parlour.evaluation.matches import match
+from parlour.evaluation.report import Report
 from parlour.evaluation.results import MatchResult
 from parlour.interfaces.batch import Batch, batch
 from parlour.interfaces.pettingzoo import aec_env, parallel_env
@@ -33,11 +35,14 @@ __all__ = [
     "PlayerError",
     "Pool",
     "RecordError",
+    "Report",
     "Turn",
     "aec_env",
     "batch",
+    "gate",
     "match",
     "parallel_env",
+    "rank",
     "read_records",
     "sb3_vec_env",
 ]

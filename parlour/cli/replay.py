@@ -9,7 +9,7 @@ Through a pipe, every position is printed.
 
 import argparse
 import contextlib
-import io
+import importlib
 import itertools
 import os
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from parlour import checks, registry, words
+from parlour import checks, files, registry, scripts, words
 from parlour.cli import terminal
 from parlour.display import drawing
 from parlour.engine.dialogue import who
@@ -50,11 +50,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--gif", metavar="FILE", help="write an animation to a new file")
     add("--fps", type=float, default=1.0, metavar="X", help="its frames a second (default: 1)")
     add("--overwrite", action="store_true", help="let --gif replace a file")
+    add(
+        "--import",
+        dest="modules",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a module that registers the game, if it is your own; may be repeated",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     if args.spectator and args.seat is not None:
         raise ValueError("give --seat or --spectator, not both")
+    for module in args.modules:
+        scripts.import_from_here()
+        importlib.import_module(module.removesuffix(".py"))
     record = _chosen(args.file, checks.integer("--game", args.game, 1))
     moves, players = len(record.actions), record.players
     stop = moves if args.stop is None else checks.integer("--stop", args.stop, 0, moves)
@@ -135,13 +146,24 @@ def _export(
             f"a GIF may have {MAX_FRAMES} positions, and this has {len(points)}: "
             "choose a part of the game with --start and --stop"
         )
-    path = Path(args.gif)
-    if path.exists() and path.samefile(args.file):
+    path = files.path(args.gif, "--gif")
+    if path.exists() and path.samefile(files.path(args.file)):
         raise ValueError(f"{path} holds the records: choose another file for the GIF")
     if path.suffix.lower() != ".gif":
         raise ValueError(f"--gif writes a GIF, so its file must end in .gif, unlike {path}")
-    if os.path.lexists(path) and not args.overwrite:
-        raise FileExistsError(f"{path} exists: choose another file for the GIF, or add --overwrite")
+    with files.claimed(path):
+        if os.path.lexists(path) and not args.overwrite:
+            raise FileExistsError(
+                f"{path} exists: choose another file for the GIF, or add --overwrite"
+            )
+        with files.replacing(path) as temporary:
+            frames = _write_gif(record, points, viewer, args.fps, temporary)
+    print(f"Wrote {words.counted(frames, 'frame')} to {printable(args.gif)}.")
+
+
+def _write_gif(
+    record: GameRecord, points: range, viewer: int | None, fps: float, file: Path
+) -> int:
     game, image = registry.game_named(record.game), drawing.pillow("Image")
     games = [after for *_, after in _positions(record, points)]
 
@@ -153,10 +175,7 @@ def _export(
         picture.quantize(palette=palette, dither=image.Dither.NONE)
         for picture, _ in itertools.groupby(pictures)  # Many moves change nothing that is seen.
     ]
-    durations = [1000 / args.fps] * len(frames)
-    durations[0], durations[-1] = 2000 / args.fps, 4000 / args.fps
-    gif = io.BytesIO()
-    frames[0].save(gif, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
-    with path.open("wb" if args.overwrite else "xb") as file:
-        file.write(gif.getvalue())
-    print(f"Wrote {words.counted(len(frames), 'frame')} to {printable(args.gif)}.")
+    durations = [1000 / fps] * len(frames)
+    durations[0], durations[-1] = 2000 / fps, 4000 / fps
+    frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    return len(frames)

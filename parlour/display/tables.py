@@ -17,6 +17,21 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(lines)
 
 
+def fits(rows: Sequence[Sequence[str]], columns: int) -> bool:
+    return all(_width(line) <= columns for line in table(rows).split("\n"))
+
+
+def shortened(name: str, columns: int) -> str:
+    """A name that is too long loses its start, since paths differ most at their ends."""
+    tail = printable(name)
+    if _width(tail) <= columns:
+        return name
+    tail = tail[-columns:]
+    while _width(tail) > columns - 3:
+        tail = tail[1:]
+    return f"...{tail}"
+
+
 def _width(text: str) -> int:
     spacing = [c for c in text if not unicodedata.combining(c)]
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)

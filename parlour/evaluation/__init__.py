@@ -1,1 +1,1 @@
-"""Matches, their intervals, and game records."""
+"""Matches, their intervals, gates and rankings."""

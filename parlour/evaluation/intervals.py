@@ -1,6 +1,7 @@
-"""95% intervals for means over deals."""
+"""95% intervals for means over deals, and over training seeds."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from parlour.engine.state import Array
 
 Z = 1.959964
+IMAGINARY = Z * Z / 2  # Samples that join the real ones at each extreme.
 
 
 @dataclass(frozen=True)
@@ -34,16 +36,24 @@ class Tally:
     """
 
     def __init__(self, least: float = 0.0, most: float = 1.0) -> None:
-        self._stated = self._extremes = float(least), float(most)
+        self._stated = self.extremes = float(least), float(most)
         self._count, self._sum, self._squares = 0, 0.0, 0.0
 
     def add(self, samples: Array) -> None:
         values = np.asarray(samples, np.float64)
-        least, most = self._extremes
-        self._extremes = min(least, float(values.min())), max(most, float(values.max()))
+        least, most = self.extremes
+        self.extremes = min(least, float(values.min())), max(most, float(values.max()))
         self._count += len(values)
         self._sum += float(values.sum())
         self._squares += float(np.square(values).sum())
+
+    @property
+    def mean(self) -> float:
+        return self._sum / self._count
+
+    def variance(self, extremes: tuple[float, float] | None = None) -> float:
+        """Of the mean, with the imaginary samples at these extremes or at the tally's own."""
+        return self._padded(*extremes or self.extremes)[1]
 
     def estimate(self) -> Estimate:
         """Agresti and Coull's interval, with the samples' own variance and a continuity correction.
@@ -51,15 +61,19 @@ class Tally:
         About two imaginary samples join at each extreme. Without them a run with no wins would
         claim to be certain. Without the correction, short runs would cover less than 95%.
         """
-        (least, most), extra = self._extremes, Z * Z / 2
-        count = self._count + 2 * extra
-        centre = (self._sum + extra * (least + most)) / count
-        variance = (self._squares + extra * (least**2 + most**2)) / count - centre**2
-        reach = Z * math.sqrt(max(variance, 0) / count) + (most - least) / (2 * count)
+        least, most = self.extremes
+        centre, variance = self._padded(least, most)
+        reach = Z * math.sqrt(variance) + (most - least) / (2 * (self._count + 2 * IMAGINARY))
         low, high = centre - reach, centre + reach
-        if self._extremes == self._stated:
+        if self.extremes == self._stated:
             low, high = max(least, low), min(most, high)
-        return Estimate(self._sum / self._count, low, high)
+        return Estimate(self.mean, low, high)
+
+    def _padded(self, least: float, most: float) -> tuple[float, float]:
+        count = self._count + 2 * IMAGINARY
+        centre = (self._sum + IMAGINARY * (least + most)) / count
+        spread = (self._squares + IMAGINARY * (least**2 + most**2)) / count - centre**2
+        return centre, max(spread, 0) / count
 
 
 def estimate(samples: Array, least: float = 0.0, most: float = 1.0) -> Estimate:
@@ -67,3 +81,45 @@ def estimate(samples: Array, least: float = 0.0, most: float = 1.0) -> Estimate:
     tally = Tally(least, most)
     tally.add(samples)
     return tally.estimate()
+
+
+def reach(value: Estimate) -> float:
+    """The longer arm of an interval."""
+    return max(value.mean - value.low, value.high - value.mean)
+
+
+def unpaired(one: Estimate, other: Estimate) -> Estimate:
+    """The difference of two independent estimates, by Newcombe's method."""
+    mean = one.mean - other.mean
+    below = math.hypot(one.mean - one.low, other.high - other.mean)
+    above = math.hypot(one.high - one.mean, other.mean - other.low)
+    return Estimate(mean, mean - below, mean + above)
+
+
+def across_seeds(runs: Sequence[Estimate], less: Sequence[Estimate] = ()) -> Estimate:
+    """The mean of a method's training runs, or by how much that exceeds another method's.
+
+    The interval is Student's, or for a difference Welch's. The runs played the same deals, whose
+    luck does not show in their spread, so the matches' own intervals are added to it.
+    """
+    mean, variance, inverse_freedom, luck = 0.0, 0.0, 0.0, 0.0
+    for sign, group in (1, runs), (-1, less):
+        means = [run.mean for run in group]
+        if group:
+            mean += sign * float(np.mean(means))
+            luck += float(np.mean([reach(run) for run in group])) ** 2
+        if len(group) > 1:
+            own = float(np.var(means, ddof=1)) / len(group)
+            variance += own
+            inverse_freedom += own**2 / (len(group) - 1)
+    training = student(variance**2 / inverse_freedom) ** 2 * variance if inverse_freedom else 0
+    arm = math.sqrt(training + luck)
+    return Estimate(mean, mean - arm, mean + arm)
+
+
+def student(freedom: float) -> float:
+    """`Z` for Student's t. With t = sqrt(freedom) tan(a), a's density is a power of cos(a)."""
+    edges = np.linspace(0, math.pi / 2, 10_001)
+    density = np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1)
+    angle = np.interp(0.95, density.cumsum() / density.sum(), edges[1:])
+    return math.sqrt(freedom) * math.tan(angle)

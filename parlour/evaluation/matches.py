@@ -1,9 +1,9 @@
 """Matches: every deal is played once for each rotation of the seats."""
 
 import contextlib
-import dataclasses
 import pkgutil
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,20 @@ from parlour import checks, registry, words
 from parlour.engine.game import Game, Settings
 from parlour.engine.games import Engine
 from parlour.engine.state import Array
+from parlour.evaluation import entrants, saved
+from parlour.evaluation.entrants import Entrant
 from parlour.evaluation.intervals import Tally
+from parlour.evaluation.ratings import Folds
 from parlour.evaluation.results import MatchResult
+from parlour.evaluation.saved import SavedResult
+from parlour.evaluation.sequential import Comparison
+from parlour.files import FilePath
 from parlour.players import seating
-from parlour.players.player import Player
 from parlour.players.seated import Seated, seat_player
-from parlour.records.files import FilePath, RecordWriter
+from parlour.records.files import RecordWriter
 from parlour.records.record import logged
 
+GAMES = 10_000
 GAMES_AT_ONCE = 4096
 SLOW_GAMES_AT_ONCE = 256  # So that progress shows during a search, and a log of moves stays small.
 RATES = "win_rate", "draw_rate", "loss_rate", "seat_win_rate"
@@ -34,7 +40,7 @@ INTERFACE_OPTIONS = {
 def match(
     id: str,
     players: Sequence[Any],
-    games: int = 10_000,
+    games: int = GAMES,
     *,
     seed: int = 0,
     baseline: Any = None,
@@ -51,18 +57,23 @@ def match(
         players: One for each seat, in turn order. Their number is the setting `players`.
         games: How many to play, rounded up to a whole number of deals.
         seed: Chooses the deals and all other luck. Use one that training did not.
-        baseline: A player to take the first one's place on the same deals, for `difference`.
+        baseline: For `difference`: a player to take the first one's place on the same deals, or
+            the path of a saved result.
         record: A new file for the games (not the baseline's), which `read_records` reads.
         overwrite: Let `record` replace a file.
         on_illegal: By default a player's illegal action raises `PlayerError`.
         progress: Called with the number of games just finished, as `tqdm.update` is.
         **settings: The game's.
     """
-    if not (progress is None or callable(progress)):
-        raise TypeError(f"progress must be a function, not {checks.shown(progress)}")
     game, checked = configure_for(id, players, settings, OPTIONS)
     with recording(record, overwrite) as writer:
-        return play(game, checked, players, games, seed, baseline, on_illegal, writer, progress)
+        arena = Arena(game, checked, seed, on_illegal, writer, progress)
+        entered = [arena.enter(player) for player in players]
+        played = Match(
+            arena, entered, games, baseline_against(arena.baseline(baseline), entered[1:])
+        )
+        played.play_until(played.deals_for(games))
+    return played.result()
 
 
 def game_of(id: str) -> Game:
@@ -106,57 +117,110 @@ def recording(
     return contextlib.nullcontext() if path is None else RecordWriter(path, overwrite)
 
 
-def count_deals(games: int, settings: Settings) -> int:
-    return -(-checks.integer("games", games, 1) // settings.players)
+@dataclass(frozen=True)
+class Arena:
+    """What all the matches of one run share."""
+
+    game: Game
+    settings: Settings
+    seed: int
+    on_illegal: str
+    writer: RecordWriter | None
+    progress: Callable[[int], object] | None
+
+    def __post_init__(self) -> None:
+        checks.integer("seed", self.seed, 0)
+        if not (self.progress is None or callable(self.progress)):
+            raise TypeError(f"progress must be a function, not {checks.shown(self.progress)}")
+
+    def enter(self, player: Any) -> Entrant:
+        """Load a player, and check that it can play here."""
+        entrant = entrants.enter(player, self.game)
+        self.seat(entrant)
+        return entrant
+
+    def seat(self, entrant: Entrant) -> Seated:
+        return seat_player(entrant.player, self.game, self.settings)
+
+    def baseline(self, given: Any) -> Entrant | SavedResult | None:
+        if given is None:
+            return None
+        path = saved.path_of(given)
+        return self.enter(given) if path is None else saved.read(path, self.game, self.settings)
 
 
-def play(
-    game: Game,
-    settings: Settings,
-    players: Sequence[Any],
-    games: int,
-    seed: int,
-    baseline: Any,
-    on_illegal: str,
-    writer: RecordWriter | None,
-    progress: Callable[[int], object] | None,
-) -> MatchResult:
-    """`match`, once the settings are checked and there is a player for each seat."""
-    deals, seed = count_deals(games, settings), checks.integer("seed", seed, 0)
-    line_ups = [players] if baseline is None else [players, [baseline, *players[1:]]]
-    seated = [[seat_player(Player(p), game, settings) for p in line_up] for line_up in line_ups]
-    slow = writer or any(player.budget for line_up in seated for player in line_up)
-    at_once = min(deals, (SLOW_GAMES_AT_ONCE if slow else GAMES_AT_ONCE) // settings.players)
-    own = _Table(game, settings, seated[0], at_once, on_illegal, writer)
-    other = None if baseline is None else _Table(game, settings, seated[1], at_once, on_illegal)
-    difference = Tally(-1, 1)
-    for first in range(0, deals, at_once):
-        count = min(at_once, deals - first)
-        scores = own.play(seed, first, count)
-        if other:
-            difference.add(scores - other.play(seed, first, count))
-        if progress is not None:
-            progress(count * settings.players)
-    if not other:
-        return own.result()
-    paired = difference.estimate()
-    return dataclasses.replace(own.result(), baseline=other.result(), difference=paired)
+def baseline_against(
+    baseline: Entrant | SavedResult | None, opponents: Sequence[Entrant]
+) -> Entrant | MatchResult | None:
+    return baseline.against(opponents) if isinstance(baseline, SavedResult) else baseline
 
 
-class _Table:
-    """One line-up of players, and the tallies of its games."""
+class Match:
+    """A match that is played in stages, up to `games`.
+
+    A baseline that is a player plays the same deals. One that is a result is compared unpaired.
+    """
 
     def __init__(
         self,
-        game: Game,
-        settings: Settings,
+        arena: Arena,
+        players: Sequence[Entrant],
+        games: int,
+        baseline: Entrant | MatchResult | None = None,
+    ) -> None:
+        self.deals = 0
+        self.folds = Folds()
+        self._arena = arena
+        own = [arena.seat(player) for player in players]
+        other = []
+        if isinstance(baseline, Entrant):
+            other = [arena.seat(player) for player in [baseline, *players[1:]]]
+        slow = arena.writer or any(player.budget for player in own + other)
+        at_once = (SLOW_GAMES_AT_ONCE if slow else GAMES_AT_ONCE) // len(players)
+        self._at_once = min(self.deals_for(games), at_once)
+        self._own = _Side(arena, own, self._at_once, arena.writer)
+        self._other = _Side(arena, other, self._at_once) if other else None
+        self._stored = baseline if isinstance(baseline, MatchResult) else None
+        self.comparison = Comparison(self._stored.score if self._stored else None)
+
+    def deals_for(self, games: int) -> int:
+        return -(-checks.integer("games", games, 1) // self._arena.settings.players)
+
+    def play_until(self, deals: int) -> None:
+        while self.deals < deals:
+            count = min(self._at_once, deals - self.deals)
+            scores, shares = self._own.play(self.deals, count)
+            self.folds.add(self.deals, shares)
+            baseline = self._other.play(self.deals, count)[0] if self._other else None
+            self.comparison.add(scores, baseline)
+            self.deals += count
+            if self._arena.progress is not None:
+                self._arena.progress(count * self._arena.settings.players)
+
+    def result(self) -> MatchResult:
+        own = self._own.result()
+        baseline = self._other.result() if self._other else self._stored
+        if baseline is None:
+            return own
+        return replace(own, baseline=baseline, difference=self.comparison.difference(own.score))
+
+
+class _Side:
+    """The games of one seating, the match's own or its baseline's, and their tallies."""
+
+    def __init__(
+        self,
+        arena: Arena,
         players: Sequence[Seated],
         deals: int,
-        on_illegal: str,
         writer: RecordWriter | None = None,
     ) -> None:
-        self.names, self.writer, self.games = tuple(p.name for p in players), writer, 0
-        self.engine = engine = Engine(game, settings, deals * len(players), on_illegal=on_illegal)
+        self.names = tuple(player.name for player in players)
+        self.seed = int(arena.seed)
+        self.writer = writer
+        self.games = 0
+        size = deals * len(players)
+        self.engine = engine = Engine(arena.game, arena.settings, size, on_illegal=arena.on_illegal)
         engine.lenient, engine.log = engine.on_illegal != "raise", [] if writer else None
         engine.sit(seating.rotated(players))
         engine.seat_agent(engine.everyone % len(players))
@@ -165,16 +229,17 @@ class _Table:
         self.tallies = {name: [Tally() for _ in rivals] for name in RATES}
         self.tallies["mean_return"] = [Tally(-1, 1) for _ in players]
 
-    def play(self, seed: int, first: int, deals: int) -> Array:
-        """Play these deals out, and return the first player's score on each."""
+    def play(self, first: int, deals: int) -> tuple[Array, Array]:
+        """Play these deals out, and return the first player's score and share of the wins."""
         engine, seats = self.engine, len(self.names)
         games = deals * seats
-        engine.seed(seed, first + engine.everyone // seats)
+        engine.seed(self.seed, first + engine.everyone // seats)
         engine.deal_again(engine.everyone[:games], self.turn)
         self.games += games
         if self.writer:
             for record in logged(engine):
                 self.writer.write(record)
+            self.writer.flush()
             engine.log = []
 
         n, shape = np.arange(seats), (deals, seats, seats)  # Deal, rotation, seat.
@@ -192,7 +257,9 @@ class _Table:
         for name, tallies in self.tallies.items():
             for k, tally in enumerate(tallies):
                 tally.add(by_deal[name][:, k])
-        return by_deal["win_rate" if seats > 1 else "mean_return"][:, 0]
+        sharing = won | drawn  # All the seats share a draw.
+        shares = (sharing / sharing.sum(2, keepdims=True))[:, n, n].mean(1)
+        return by_deal["win_rate" if seats > 1 else "mean_return"][:, 0], shares
 
     def result(self) -> MatchResult:
         found: dict[str, Any] = {k: tuple(map(Tally.estimate, v)) for k, v in self.tallies.items()}

@@ -20,7 +20,9 @@ class MatchResult:
     loss_rate: tuple[Estimate, ...]
     mean_return: tuple[Estimate, ...]
     seat_win_rate: tuple[Estimate, ...]  # By seat, whoever sat there.
-    baseline: "MatchResult | None" = None  # The same deals, with the baseline as the first player.
+    baseline: "MatchResult | None" = (
+        None  # With the baseline as the first player, or as it was saved.
+    )
     difference: Estimate | None = None  # The first player's `score` less the baseline's.
 
     @property
@@ -29,20 +31,25 @@ class MatchResult:
         return (self.win_rate or self.mean_return)[0]
 
     def __str__(self) -> str:
-        rates = ["wins", "95% interval", "draws", "losses"] if self.win_rate else []
-        rows = [["player", *rates, "return", "95% interval"]]
-        rows += [[name, *self._cells(k)] for k, name in enumerate(self.players)]
-        if self.baseline:
-            rows.append([f"baseline: {self.baseline.players[0]}", *self.baseline._cells(0)])
-        return table(rows)
-
-    def _cells(self, k: int) -> list[str]:
-        cells = _with_interval(self.mean_return[k], "+.3f")
-        if not self.win_rate:
-            return cells
-        others = [f"{rate[k].mean:.2%}" for rate in (self.draw_rate, self.loss_rate)]
-        return [*_with_interval(self.win_rate[k], ".2%"), *others, *cells]
+        return table(rows_of(self))
 
 
-def _with_interval(value: Estimate, spec: str) -> list[str]:
+def rows_of(result: MatchResult) -> list[list[str]]:
+    rates = ["wins", "95% interval", "draws", "losses"] if result.win_rate else []
+    rows = [["player", *rates, "return", "95% interval"]]
+    rows += [[name, *_cells(result, k)] for k, name in enumerate(result.players)]
+    if result.baseline:
+        rows.append([f"baseline: {result.baseline.players[0]}", *_cells(result.baseline, 0)])
+    return rows
+
+
+def with_interval(value: Estimate, spec: str) -> list[str]:
     return [f"{value.mean:{spec}}", f"{value.low:{spec}} to {value.high:{spec}}"]
+
+
+def _cells(result: MatchResult, k: int) -> list[str]:
+    cells = with_interval(result.mean_return[k], "+.3f")
+    if not result.win_rate:
+        return cells
+    others = [f"{rate[k].mean:.2%}" for rate in (result.draw_rate, result.loss_rate)]
+    return [*with_interval(result.win_rate[k], ".2%"), *others, *cells]

@@ -1,26 +1,29 @@
 """Game records as JSON Lines, a game to a line."""
 
 import codecs
+import contextlib
 import functools
+import gzip
 import io
+import itertools
 import json
 import math
 import os
 import zlib
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Generator, Iterator
 from typing import Any, Self
 
-from parlour import checks, registry
+from parlour import checks, files, registry
 from parlour.engine.game import Game, Settings
+from parlour.files import FilePath
 from parlour.records.record import GameRecord, as_keywords, replayed
 
 FORMAT = 1
 MAX_LINE = 16 << 20  # Characters. The longest game that any settings allow takes under half.
 FIELDS = "format", "game", "settings", "players", "deal", "actions", "result", "check"
 CHECKED = FIELDS[:-2]  # The result needs no checksum, since it is replayed.
-
-FilePath = str | os.PathLike[str]
+CHUNK = 1 << 18  # Bytes of games that may wait to be written.
+GZIP_MAGIC = b"\x1f\x8b"
 
 
 class RecordError(ValueError):
@@ -30,59 +33,106 @@ class RecordError(ValueError):
 
 
 def read_records(path: FilePath) -> Iterator[GameRecord]:
-    """The games in a file of records, read and replayed one at a time.
+    """The games in a file of records, plain or gzipped, read and replayed one at a time.
 
     A faulty line raises `RecordError` when it is reached, after the games before it.
     """
-    with _checked("path", path).open("rb") as raw:
-        encoding = _encoding(raw.peek(4))
-        # Bytes that are not text spoil their own line, and not the lines buffered with it.
-        with io.TextIOWrapper(raw, encoding, errors="replace") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
-                try:
-                    record = _from_line(line)
-                except (ValueError, TypeError, RecursionError) as cause:
-                    error = RecordError(f"{os.fspath(path)}, line {number}: {cause}")
-                    error.line = number
-                    raise error from None
-                if record:
-                    yield record
+    with files.path(path).open("rb") as raw, contextlib.closing(_lines(raw)) as lines:
+        for number in itertools.count(1):
+            try:
+                line = next(lines)
+                record = _from_line(line)
+            except StopIteration:
+                return
+            except (ValueError, TypeError, RecursionError) as cause:
+                error = RecordError(f"{os.fspath(path)}, line {number}: {cause}")
+                error.line = number
+                raise error from None
+            if record:
+                yield record
 
 
 class RecordWriter:
-    """Claims its file at once, and leaves the path as it was unless a game is written."""
+    """The one writer of a file of records, inside a `with`. A name that ends in .gz means gzip.
+
+    Games are written as they come, and only whole, so an interrupted run keeps what it has played.
+    A file that is overwritten is replaced at the end, and only by games that reached the disk.
+    """
 
     def __init__(self, path: FilePath, overwrite: bool = False) -> None:
-        self._path, self._empty = _checked("record", path), True
-        self._new = not (checks.flag("overwrite", overwrite) and self._path.exists())
-        try:
-            self._file = self._path.open("xb" if self._new else "ab")
-        except FileExistsError:
-            raise FileExistsError(
-                f"{self._path} exists: choose another file for the records, or ask to overwrite "
-                "it (overwrite=True, or --overwrite)"
-            ) from None
-
-    def write(self, record: GameRecord) -> None:
-        line = _to_line(record)
-        if self._empty and self._path.is_file():
-            self._file.truncate(0)
-        self._empty = False
-        self._file.write(f"{line}\n".encode())
+        self._path = files.path(path, "record")
+        self._overwrite = checks.flag("overwrite", overwrite)
+        self._pending = bytearray()
+        self._file: io.FileIO | None = None
+        self._size = 0
+        self._claim = contextlib.ExitStack()
+        self._output = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
+        with contextlib.ExitStack() as claim:
+            claim.enter_context(files.claimed(self._path))
+            files.check_writable(self._path)
+            if os.path.lexists(self._path) and not self._overwrite:
+                raise FileExistsError(
+                    f"{self._path} exists: choose another file for the records, or ask to "
+                    "overwrite it (overwrite=True, or --overwrite)"
+                )
+            self._claim = claim.pop_all()
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._file.close()
-        if self._empty and self._new:
-            self._path.unlink(missing_ok=True)
+        with self._claim, self._output:
+            self.flush()
+
+    def write(self, record: GameRecord) -> None:
+        self._pending += f"{_to_line(record)}\n".encode()
+        if len(self._pending) >= CHUNK:
+            self.flush()
+
+    def flush(self) -> None:
+        chunk, self._pending = bytes(self._pending), bytearray()
+        if not chunk:
+            return
+        if self._path.suffix.lower() == ".gz":
+            chunk = gzip.compress(chunk, mtime=0)  # Each is whole, and readers join them.
+        try:
+            with files.blaming(self._path):
+                self._append(chunk)
+        except OSError:
+            with self._output:  # Leaving it by an error keeps the old file.
+                raise
+
+    def _append(self, chunk: bytes) -> None:
+        file = self._file = self._file or self._open()
+        try:
+            rest = memoryview(chunk)
+            while rest:
+                rest = rest[file.write(rest) :]
+            self._size += len(chunk)
+        finally:
+            with contextlib.suppress(OSError):  # A pipe cannot take back half a game.
+                file.truncate(self._size)
+
+    def _open(self) -> io.FileIO:
+        if os.path.lexists(self._path) and self._overwrite:
+            temporary = self._output.enter_context(files.replacing(self._path))
+            return self._output.enter_context(io.FileIO(temporary, "w"))
+        file = io.FileIO(self._path, "x")
+        self._output.callback(lambda: self._size or self._path.unlink())
+        return self._output.enter_context(file)
 
 
-def _checked(name: str, path: object) -> Path:
-    if not isinstance(path, str | os.PathLike) or path == "":
-        raise TypeError(f"{name} must be the path of a file, not {checks.shown(path)}")
-    return Path(path)
+def _lines(raw: io.BufferedReader) -> Generator[str, None, None]:
+    try:
+        # By content, since a name can mislead: Parlour once wrote plain text under any.
+        binary: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP_MAGIC) else raw
+        # Bytes that are not text spoil their own line, and not the lines buffered with it.
+        with io.TextIOWrapper(binary, _encoding(binary.peek(4)), errors="replace") as text:
+            yield from iter(lambda: text.readline(MAX_LINE + 1), "")
+    except EOFError:
+        raise ValueError("the gzip file is cut off") from None
+    except (gzip.BadGzipFile, zlib.error) as cause:
+        raise ValueError(f"the gzip file is damaged ({cause})") from None
 
 
 def _encoding(start: bytes) -> str:
@@ -123,6 +173,11 @@ def _from_line(line: str) -> GameRecord | None:
             f"the result is {checks.shown(fields['result'])}, "
             f"but the actions give {_result(record)}"
         )
+    if not isinstance(fields["check"], str):
+        raise ValueError(
+            f"check must be text, not {checks.shown(fields['check'])}: a program that copied the "
+            "record took it for a number, as pandas.read_json does unless given dtype=False"
+        )
     if fields["check"] != _checksum(fields):
         raise ValueError("the checksum does not match: the line has been edited")
     return record
@@ -137,11 +192,18 @@ def _fields(text: str) -> dict[str, Any]:
     try:
         fields = json.loads(text)
     except json.JSONDecodeError as error:
+        if text in ("{", "["):
+            raise ValueError(
+                "this JSON is spread over several lines, as `jq .` and `parlour match --json` "
+                "print it, but a file of records has one game on each line, as `jq -c .` keeps them"
+            ) from None
         cut = text.startswith("{") and text.count("{") > text.count("}")
         cause = "the record is cut off" if cut else "this is not a game record in JSON"
         raise ValueError(f"{cause} ({error.msg}: column {error.colno})") from None
     except RecursionError:
         raise ValueError("this is not a game record: its brackets nest too deeply") from None
+    if isinstance(fields, list) and fields and isinstance(fields[0], dict):
+        raise ValueError("this is a JSON list, but a file of records has one game on each line")
     if not isinstance(fields, dict) or "format" not in fields:
         raise ValueError(f"this is not a game record: {checks.shown(fields)} has no 'format'")
     if (version := checks.integer("format", fields["format"], 1)) > FORMAT:
@@ -160,7 +222,14 @@ def _configured(text: str) -> tuple[Game, Settings]:
     name, settings = json.loads(text)
     if not isinstance(settings, dict):
         raise TypeError(f"settings must be an object, not {checks.shown(settings)}")
-    return registry.configure(registry.game_named(name).address, settings)
+    try:
+        game = registry.game_named(name)
+    except ValueError as unknown:
+        raise ValueError(
+            f"{unknown}. To make your own game known, import the module that registers it first "
+            "(parlour replay has --import MODULE)"
+        ) from None
+    return registry.configure(game.address, settings)
 
 
 def _result(record: GameRecord) -> dict[str, Any]:

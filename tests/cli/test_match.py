@@ -96,11 +96,14 @@ def test_more_players_than_seats_make_a_cross_table(run, seats, line_ups):
     words = f"tropico {players} --games 60 -s players={seats}"
     matches = played(run(words, "--json"))
     assert ["".join(match["players"]) for match in matches] == line_ups.split()
-    rows = {line[0]: line for line in run(words)[1].splitlines()[-5:-1]}
+    lines = run(words)[1].splitlines()
+    order = [line.split()[1] for line in lines[3:7]]
+    assert order[:2] == ["d", "c"]
+    rows = dict(zip(order, lines[-6:-2], strict=True))
     for match in matches:
         for k, name in enumerate(match["players"][: 2 if seats == 2 else 1]):
-            score = parlour.Estimate(**(match["win_rate"] or match["mean_return"])[k])
-            assert format(score, ".1%" if seats > 1 else "+.3f") in rows[name]
+            score = (match["win_rate"] or match["mean_return"])[k]["mean"]
+            assert (f"{100 * score:.1f}" if seats > 1 else f"{score:+.3f}") in rows[name]
 
 
 @pytest.mark.parametrize("words", ["tropico card_counter recent", "TropicoRecall-v0 recent"])

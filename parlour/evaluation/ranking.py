@@ -1,0 +1,86 @@
+"""Players and methods in order of strength."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass
+
+import numpy as np
+
+from parlour.evaluation import intervals
+from parlour.evaluation.intervals import Estimate
+from parlour.evaluation.results import MatchResult
+
+Results = Mapping[tuple[int, ...], MatchResult]  # By seating: indices into the players.
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A player's or a method's line in a ranking."""
+
+    name: str
+    score: Estimate  # The win rate over all its matches; in solitaire, the mean return.
+    draw_rate: float
+    rating: Estimate | None = None  # In Elo points, where the players met each other.
+    seeds: tuple[Estimate, ...] = ()  # A method's score for each of its training runs.
+
+
+@dataclass(frozen=True)
+class Lead:
+    """By how much one method's score exceeds another's, with an interval across the seeds."""
+
+    method: str
+    over: str
+    difference: Estimate
+
+
+def cross_table(results: Results) -> dict[tuple[int, int], tuple[Estimate, float]]:
+    """The win rate and draw rate of each player against each other one."""
+    cells = {}
+    for (one, other, *more), result in results.items():
+        cells[one, other] = result.win_rate[0], result.draw_rate[0].mean
+        if not more:
+            cells[other, one] = result.win_rate[1], result.draw_rate[1].mean
+    return cells
+
+
+def of_players(
+    names: Sequence[str], results: Results, ratings: Sequence[Estimate]
+) -> dict[int, Standing]:
+    """Each player's standing under its index, best first. Solitaire has no ratings."""
+    if not ratings:
+        alone = {k: Standing(name, results[k,].score, 0.0) for k, name in enumerate(names)}
+        return dict(sorted(alone.items(), key=lambda item: -item[1].score.mean))
+    cells = cross_table(results)
+    standings = {}
+    for k in sorted(range(len(names)), key=lambda k: -ratings[k].mean):
+        wins, draws = zip(*(cell for (one, _), cell in cells.items() if one == k), strict=True)
+        # The mean of the bounds holds however the matches' luck is linked.
+        score = Estimate(*np.mean([astuple(rate) for rate in wins], axis=0).tolist())
+        standings[k] = Standing(names[k], score, float(np.mean(draws)), ratings[k])
+    return standings
+
+
+def of_methods(methods: Mapping[str, Sequence[MatchResult]]) -> list[Standing]:
+    """Best first, from the match that each training run played against the same opponent."""
+    standings = []
+    for name, runs in methods.items():
+        seeds = tuple(run.score for run in runs)
+        draws = [run.draw_rate[0].mean if run.draw_rate else 0.0 for run in runs]
+        score = intervals.across_seeds(seeds) if len(seeds) > 1 else seeds[0]
+        score = _within(score, 0, 1) if runs[0].win_rate else score
+        standings.append(Standing(name, score, float(np.mean(draws)), seeds=seeds))
+    return sorted(standings, key=lambda standing: -standing.score.mean)
+
+
+def leads(standings: Sequence[Standing], of_rates: bool) -> list[Lead]:
+    """Each pair of methods of which at least one has several seeds."""
+    found = []
+    for one, other in itertools.combinations(standings, 2):
+        if len(one.seeds) + len(other.seeds) > 2:
+            lead = intervals.across_seeds(one.seeds, other.seeds)
+            found.append(Lead(one.name, other.name, _within(lead, -1, 1) if of_rates else lead))
+    return found
+
+
+def _within(value: Estimate, least: float, most: float) -> Estimate:
+    return Estimate(value.mean, max(value.low, least), min(value.high, most))

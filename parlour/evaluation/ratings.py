@@ -1,0 +1,68 @@
+"""Elo ratings from the matches of a cross table, by the Bradley-Terry model."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from parlour.engine.state import Array
+from parlour.evaluation.intervals import IMAGINARY, Estimate, student
+
+ELO = 400 / math.log(10)  # Points to a unit of log odds.
+FOLDS = 256
+
+
+class Folds:
+    """A player's share of the wins, summed over the deals of each fold. Deal n is in fold n % 256.
+
+    The matches of a table play the same deals, so their luck is linked. The folds show by how much.
+    """
+
+    def __init__(self) -> None:
+        self.deals = np.zeros(FOLDS)
+        self.shares = np.zeros(FOLDS)
+
+    def add(self, first: int, shares: Array) -> None:
+        folds = (first + np.arange(len(shares))) % FOLDS
+        self.deals += np.bincount(folds, minlength=FOLDS)
+        self.shares += np.bincount(folds, shares, FOLDS)
+
+
+def ratings(matches: Mapping[tuple[int, int], Folds], players: int, seats: int) -> list[Estimate]:
+    """Ratings that average 0. In match (a, b), player a has one seat and b has all the others."""
+    design = np.zeros((len(matches), players))
+    for row, (one, other) in zip(design, matches, strict=True):
+        row[one], row[other] = 1, -1
+    deals = np.array([folds.deals for folds in matches.values()])  # Match, fold.
+    shares = np.array([folds.shares for folds in matches.values()])
+
+    # Imaginary deals, shared evenly, keep the rating of a player that never wins finite.
+    counts = deals.sum(1) + 2 * IMAGINARY
+    rates = (shares.sum(1) + 2 * IMAGINARY / seats) / counts
+    strengths, inverse = _fit(design, counts, rates, handicap=math.log(seats - 1))
+
+    # The sandwich estimate, which holds even where the model does not fit.
+    surprises = design.T @ (shares - rates[:, None] * deals)  # Player, fold.
+    spread = surprises @ surprises.T + IMAGINARY / 2 * design.T @ design
+    errors = np.sqrt(np.diag(inverse @ spread @ inverse))
+    arms = student(max(np.count_nonzero(deals.sum(0)) - 1, 1)) * errors
+    return [
+        Estimate(mean, mean - arm, mean + arm)
+        for mean, arm in zip((ELO * strengths).tolist(), (ELO * arms).tolist(), strict=True)
+    ]
+
+
+def _fit(design: Array, counts: Array, rates: Array, handicap: float) -> tuple[Array, Array]:
+    """Logistic regression by Newton's method: the strengths, and the information's inverse."""
+    players = design.shape[1]
+    strengths = np.zeros(players)
+    for _ in range(200):
+        expected = 1 / (1 + np.exp(handicap - design @ strengths))
+        information = design.T * (counts * expected * (1 - expected)) @ design
+        # Only differences count. Adding a constant to invert, and removing it, keeps the mean at 0.
+        inverse = np.linalg.inv(information + 1 / players) - 1 / players
+        step = inverse @ (design.T @ (counts * (rates - expected)))
+        strengths += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-9:
+            break
+    return strengths, inverse

@@ -1,0 +1,152 @@
+"""All that a run of one or many matches found, as a table, as Markdown or as JSON."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from parlour.display import pages
+from parlour.display.pages import Block, Rows
+from parlour.display.tables import fits, shortened
+from parlour.evaluation import saved
+from parlour.evaluation.gates import Verdict
+from parlour.evaluation.intervals import Estimate
+from parlour.evaluation.ranking import Lead, Standing
+from parlour.evaluation.results import MatchResult, rows_of, with_interval
+from parlour.version import __version__
+
+LONGEST_NAME = 38  # In a ranking, whose figures need the rest of the line.
+
+CrossTable = list[list[Estimate | None]]  # Win rates, in the order of the ranking.
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """What `gate` and `rank` return. Printing it gives what `parlour match` prints."""
+
+    matches: tuple[MatchResult, ...]
+    gates: tuple[Verdict, ...] = ()
+    ranking: tuple[Standing, ...] = ()  # Best first. Empty for a single match.
+    leads: tuple[Lead, ...] = ()  # Between methods.
+    _title: str = ""
+    _about: dict[str, Any] = field(default_factory=dict)  # What was played, as the JSON has it.
+    _notes: tuple[str, ...] = ()
+    _cross_table: CrossTable = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        """Whether every gate passed."""
+        return all(gate.passed for gate in self.gates)
+
+    def json(self) -> str:
+        """The stored format, which a later run can take as its baseline."""
+        found = {
+            name: [asdict(entry) for entry in getattr(self, name)]
+            for name in ("matches", "gates", "ranking", "leads")
+        }
+        stamp = {"format": saved.FORMAT, "parlour": __version__}
+        return json.dumps(stamp | self._about | found | {"passed": self.passed}, indent=2)
+
+    def markdown(self) -> str:
+        """A summary for a CI job, with the verdicts first."""
+        return pages.markdown(self._heading(), [verdicts(self), *self._figures()])
+
+    def __str__(self) -> str:
+        return pages.text([(self._heading(),), *self._figures(), verdicts(self)])
+
+    __repr__ = __str__
+
+    def _heading(self) -> str:
+        counts = sorted({match.games for match in self.matches})
+        each = " a match" if len(self.matches) > 1 else ""
+        if len(counts) > 1:
+            games = f"{counts[0]:,} to {counts[-1]:,} games{each}"
+        else:
+            deals = counts[0] // len(self.matches[0].players)
+            games = f"{counts[0]:,} games{each} on {deals:,} deals"
+        return f"{self._title}: {games}, seed {self._about['seed']}"
+
+    def _figures(self) -> list[Block]:
+        first = self.matches[0]
+        if not self.ranking:
+            seats = (f"seat {k} wins {rate.mean:.2%}" for k, rate in enumerate(first.seat_win_rate))
+            return [rows_of(first), tuple(filter(None, [", ".join(seats), *self._notes]))]
+        names = [standing.name for standing in self.ranking]
+        short = [f"{k}. {shortened(name, LONGEST_NAME)}" for k, name in enumerate(names, 1)]
+        in_full = (f"{k} is {n}" for k, n in enumerate(names, 1) if shortened(n, LONGEST_NAME) != n)
+        spec = ".2%" if first.win_rate else "+.3f"
+        return [
+            _ranking(self.ranking, short, first),
+            tuple(in_full),
+            *_cross_table(names, self._cross_table),
+            tuple(
+                f"{lead.method} less {lead.over}: {lead.difference:+{spec.lstrip('+')}}"
+                for lead in self.leads
+            ),
+            self._notes,
+        ]
+
+
+def verdicts(report: Report) -> tuple[str, ...]:
+    return tuple(map(_verdict, report.gates))
+
+
+def _verdict(gate: Verdict) -> str:
+    first, *others = gate.players
+    score = f"win rate against {', '.join(others)}" if others else "mean return"
+    less = "" if gate.gate == "at_least" else " less the baseline's"
+    found = f"{first}'s {score}{less} is {Estimate(gate.mean, gate.low, gate.high)}"
+    return f"{'passed' if gate.passed else 'FAILED'}: {found}; {_reason(gate)}"
+
+
+def _reason(gate: Verdict) -> str:
+    games = f"{gate.games:,} games"
+    if gate.gate == "at_least":
+        return f"the lower bound must reach {gate.limit}"
+    if gate.gate == "baseline":
+        caught = f". The smallest loss that {games} would catch 95 times in 100 is "
+        return "the upper bound must reach 0" + f"{caught}{gate.detectable:.4f}" * gate.passed
+    if gate.gate == "margin":
+        good, bad = "as good as the baseline", f"worse by {gate.limit:g}"
+    else:
+        good, bad = f"better by {gate.limit:g}", "no better than the baseline"
+    if not gate.decided:
+        return f'undecided at the cap of {games}, between "{good}" and "{bad}": allow more games'
+    chosen, rejected = (good, bad) if gate.passed else (bad, good)
+    return f'{games} decided for "{chosen}" and against "{rejected}"'
+
+
+def _ranking(ranking: tuple[Standing, ...], names: list[str], sample: MatchResult) -> Rows:
+    score, spec = ("wins", ".2%") if sample.win_rate else ("return", "+.3f")
+    rows = []
+    for name, standing in zip(names, ranking, strict=True):
+        if standing.rating:
+            heading = ["player", "rating", "95% interval", score]
+            cells = [*with_interval(standing.rating, "+.0f"), f"{standing.score.mean:{spec}}"]
+        elif standing.seeds:
+            heading = ["method", "seeds", score, "95% interval"]
+            cells = [str(len(standing.seeds)), *with_interval(standing.score, spec)]
+        else:
+            heading = ["player", score, "95% interval"]
+            cells = with_interval(standing.score, spec)
+        if sample.win_rate:
+            heading.append("draws")
+            cells.append(f"{standing.draw_rate:.2%}")
+        rows.append([name, *cells])
+    return [heading, *rows]
+
+
+def _cross_table(names: list[str], cells: CrossTable) -> list[Block]:
+    """With as much detail as fits the page. The JSON always has it all."""
+    if not cells:
+        return []
+    numbers = [str(k) for k in range(1, len(names) + 1)]
+    for labels, about, write in [
+        (names, "win rate, with its 95% interval,", lambda rate: f"{rate:.1%}"),
+        (numbers, "win rate in %, by place in the ranking,", lambda rate: f"{100 * rate.mean:.1f}"),
+    ]:
+        rows = [["", *labels]]
+        for label, row in zip(labels, cells, strict=True):
+            rows.append([label, *(write(rate) if rate else "" for rate in row)])
+        if fits(rows, pages.WIDTH):
+            return [(f"The row's {about} against the column in every other seat:",), rows]
+    return [("The cross table is too wide to show. The JSON holds every match.",)]
