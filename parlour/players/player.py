@@ -1,5 +1,6 @@
 """How users describe players."""
 
+import inspect
 import math
 import os
 import sys
@@ -8,6 +9,7 @@ from numbers import Real
 from typing import Any
 
 from parlour import checks
+from parlour.errors import PlayerError
 
 MAX_POOL = 1000
 
@@ -48,6 +50,11 @@ class Player:
                 "model, or an object with act(observations, masks, ids, starts), "
                 f"not {checks.shown(player)}"
             )
+        if inspect.ismethod(player) and player.__name__ == "predict" and is_sb3(player.__self__):
+            raise PlayerError(
+                "pass the SB3 model itself as the player, not model.predict, which would take the "
+                "masks for its state, and returns more than the actions"
+            )
         if not isinstance(name, str | None):
             raise TypeError(f"name must be a string, not {checks.shown(name)}")
         self._player: Any = player
@@ -79,7 +86,7 @@ class Player:
             return vars(self)
         from parlour.players.sb3 import Snapshot
 
-        return vars(self) | {"_player": Snapshot(sb3_policy(self._player)), "_name": self.name}
+        return vars(self) | {"_player": Snapshot(self._player), "_name": self.name}
 
 
 class Pool:
@@ -132,4 +139,6 @@ def is_sb3(player: object) -> bool:
 def sb3_policy(model: Any) -> Any:
     """A model's policy. Anything else is itself, even a user's wrapper that has a `policy`."""
     base = sys.modules.get("stable_baselines3.common.base_class")
-    return model.policy if base and isinstance(model, base.BaseAlgorithm) else model
+    policy = model.policy if base and isinstance(model, base.BaseAlgorithm) else model
+    dynamo = sys.modules.get("torch._dynamo.eval_frame")  # What `torch.compile` wraps it in.
+    return policy._orig_mod if dynamo and isinstance(policy, dynamo.OptimizedModule) else policy

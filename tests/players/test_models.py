@@ -3,6 +3,7 @@
 import copy
 import functools
 import pickle
+import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -11,6 +12,7 @@ import torch
 from sb3_contrib import ARS, QRDQN, MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.logger import configure
+from stable_baselines3.common.vec_env import VecNormalize
 
 import parlour
 from parlour import Player, PlayerError
@@ -58,6 +60,8 @@ class ByHand:
         network, state = self.model.policy, None if start else self.states[id]
         if isinstance(network.observation_space, gym.spaces.Dict):
             seen = {"observation": seen, "action_mask": mask}
+        if wrapper := self.model.get_vec_normalize_env():
+            seen = wrapper.normalize_obs(seen)
         if hasattr(network, "action_net"):
             last, scores = network.action_net, []
         else:
@@ -175,3 +179,91 @@ def test_a_wrapper_that_holds_a_models_policy_plays_for_itself():
         for player in (FirstLegal(), lambda observations, masks: masks.argmax(1))
     )
     assert wrapped == bare
+
+
+def normalised_model(learner=PPO, dict_observations=False, **options):
+    env = parlour.sb3_vec_env(OLYMPICS, 2, on_illegal="random", dict_observations=dict_observations)
+    return shaken(trained(learner, VecNormalize(env, **options)))
+
+
+def games_against(opponent):
+    return plain(play(*started(SameStep, OLYMPICS, opponent=opponent), 10))
+
+
+@pytest.mark.filterwarnings("error::UserWarning:parlour")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"clip_obs": 1.5},
+        {"learner": DQN},
+        {"norm_obs": False},
+        {"dict_observations": True, "norm_obs_keys": ["observation"]},
+    ],
+)
+def test_a_model_plays_with_its_statistics_live_or_copied_or_from_files(options, tmp_path):
+    model = normalised_model(**options)
+    model.save(tmp_path / "model.zip")
+    model.get_vec_normalize_env().save(tmp_path / "statistics.pkl")
+    from_files = f"{tmp_path}/model.zip,vecnormalize={tmp_path}/statistics.pkl"
+    twice_copied = pickle.loads(pickle.dumps(copy.deepcopy(Player(model))))
+    expected = games_against(ByHand(model))
+    assert all(games_against(player) == expected for player in (model, twice_copied, from_files))
+    assert (games_against(model.policy) == expected) == ("norm_obs" in options)
+
+
+def test_the_opponent_follows_the_statistics_as_they_change():
+    model = normalised_model()
+    driver, _ = started(SameStep, OLYMPICS, opponent=model)
+    frozen, before = copy.deepcopy(Player(model)), games_against(model)
+    model.get_vec_normalize_env().obs_rms.update(np.ones((99, *model.observation_space.shape)))
+    assert plain(play(driver, driver.reset(0), 10)) == games_against(ByHand(model)) != before
+    assert games_against(frozen) == before
+
+
+def test_missing_or_wrong_statistics_are_named(tmp_path):
+    file = tmp_path / "model.zip"
+    normalised_model().save(file)
+    for player in str(file), PPO.load(file), copy.deepcopy(Player(PPO.load(file))):
+        with pytest.warns(UserWarning, match="learned from normalised observations"):
+            gym.make(OLYMPICS, opponent=player)
+    VecNormalize(parlour.sb3_vec_env(DARE, 1)).save(tmp_path / "other.pkl")
+    with pytest.raises(ValueError, match="statistics of other observations"):
+        gym.make(OLYMPICS, opponent=f"{file},vecnormalize={tmp_path}/other.pkl")
+    with pytest.raises(ValueError, match="not a file that VecNormalize's save"):
+        gym.make(OLYMPICS, opponent=f"{file},vecnormalize={file}")
+    normalised_model(norm_obs=False).save(file)
+    with warnings.catch_warnings(action="error"):
+        gym.make(OLYMPICS, opponent=str(file))
+
+
+@over("learner", [MaskablePPO, PPO, DQN, QRDQN, RecurrentPPO])
+def test_a_diverged_model_is_an_error(learner):
+    policy = copy.deepcopy(Player(shared_model(learner)))._player
+    with torch.no_grad():
+        for weights in policy.parameters():
+            weights[-1] = np.nan
+    with pytest.raises(PlayerError, match=r"has NaN or infinite weights in \w+"):
+        parlour.match(OLYMPICS, [policy, "random"], 10)
+
+
+def test_scores_that_are_not_numbers_are_an_error_whatever_the_weights():
+    model = normalised_model(DQN)
+    model.get_vec_normalize_env().obs_rms.mean[0] = np.nan
+    with pytest.raises(PlayerError, match="player DQN scores its actions as NaN"):
+        parlour.match(OLYMPICS, [model, "random"], 10)
+
+
+def test_a_compiled_policy_plays_as_it_did(tmp_path):
+    model = new_model(MaskablePPO)
+    expected = games_against(model)
+    model.policy = torch.compile(model.policy, backend="eager")
+    model.save(tmp_path / "model.zip")
+    for player in model, model.policy, copy.deepcopy(Player(model)), tmp_path / "model.zip":
+        assert games_against(player) == expected
+
+
+def test_predict_is_not_taken_for_a_policy():
+    model = shared_model(MaskablePPO)
+    for method in model.predict, model.policy.predict:
+        with pytest.raises(PlayerError, match="pass the SB3 model itself"):
+            gym.make(OLYMPICS, opponent=method)
