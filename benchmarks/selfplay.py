@@ -9,28 +9,27 @@ import tempfile
 import time
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from matplotlib.figure import Figure
 
 import olympics_env
 import parlour
-
-if TYPE_CHECKING:  # mypy knows the examples as scripts.
-    import selfplay_olympics as script
-else:
-    from examples import selfplay_olympics as script
+from olympics_env import selfplay
+from olympics_env.selfplay.network import Network
+from olympics_env.selfplay.recipe import MINIBATCHES
 
 ROOT = Path(__file__).resolve().parents[1]
+SCRIPT = ROOT / "examples/selfplay_olympics.py"
 SEED = 2027  # Of the matches. Nothing was trained or tuned on it.
 RESPONSE: dict[str, Any] = {"initial": "champion", "rounds": 200, "learning_rate": 3e-4, "seed": 9}
 SMALL_GAME: dict[str, Any] = {"cards": 8, "slots": 3}
 
 
-def rates(player: Any, opponent: Any, games: int) -> dict[str, Any]:
+def rates(player: Any, opponent: Any, games: int, id: str = "Olympics-v0") -> dict[str, Any]:
     clock = time.process_time()
-    result = parlour.match(script.ID, [player, opponent], games=games, seed=SEED)
+    result = parlour.match(id, [player, opponent], games=games, seed=SEED)
     print(result, flush=True)
     found = {name: asdict(getattr(result, f"{name}_rate")[0]) for name in ("win", "draw", "loss")}
     return {"games": games, "seed": SEED, **found, "cpu_seconds": time.process_time() - clock}
@@ -42,11 +41,17 @@ def strength(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
     return {bot: rates("champion", bot, options.games) for bot in bots}
 
 
+def advanced(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
+    """The same, by the advanced rule."""
+    bots = options.against or ["proportional", "planner", "search"]
+    return {bot: rates("champion", bot, options.games, "OlympicsAdvanced-v0") for bot in bots}
+
+
 def response(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
     """The champion's weights, trained on against one opponent, against that opponent."""
     found = {}
     for bot in options.against or ["champion", "proportional"]:
-        script.train(script.Recipe(**RESPONSE, opponent=bot), folder / bot)
+        selfplay.train(selfplay.Recipe(**RESPONSE, opponent=bot), folder / bot)
         agent = olympics_env.load_agent(folder / bot / "weights.npz")
         found[bot] = {"recipe": RESPONSE, **rates(agent, bot, options.games)}
     return found
@@ -54,10 +59,10 @@ def response(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
 
 def control(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
     """The same response to a half-trained agent, from its own weights: so it starts at 50%."""
-    recipe = script.Recipe(rounds=20)
-    script.train(recipe, folder / "early")
+    recipe = selfplay.Recipe(rounds=20)
+    selfplay.train(recipe, folder / "early")
     early = str(folder / "early/weights.npz")
-    script.train(replace(script.Recipe(**RESPONSE), initial=early, opponent=early), folder)
+    selfplay.train(replace(selfplay.Recipe(**RESPONSE), initial=early, opponent=early), folder)
     agent, victim = map(olympics_env.load_agent, (folder / "weights.npz", Path(early)))
     return {"early_games": recipe.rounds * recipe.games, **rates(agent, victim, options.games)}
 
@@ -71,8 +76,8 @@ def exploitability(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
         curve.append({**progress, "value": olympics_env.exploitability(agent, **SMALL_GAME)})
         print(f"exploitability {curve[-1]['value']:.4f}", flush=True)
 
-    script.train(
-        script.Recipe(**SMALL_GAME, rounds=100, temperature=0.1),
+    selfplay.train(
+        selfplay.Recipe(**SMALL_GAME, rounds=100, temperature=0.1),
         folder,
         save_every=10,
         on_save=measure,
@@ -98,7 +103,7 @@ def scaling(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
     rounds, found = 16, {}
     for ranks in 1, 2:
         command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
-        command += ["--master-addr=127.0.0.1", "--master-port=29517", script.__file__]
+        command += ["--master-addr=127.0.0.1", "--master-port=29517", str(SCRIPT)]
         command += ["--initial=champion", "--learning-rate=1e-4", f"--rounds={rounds}"]
         command += ["--save-every=4", f"--out={folder / str(ranks)}"]
         loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
@@ -108,16 +113,17 @@ def scaling(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
             sys.exit(run.returncode)
         each = (times[-1] - times[0]) / (rounds - 4)  # The first four rounds warm up.
         found[f"{ranks} ranks"] = {
-            "seconds_an_update": each / script.UPDATES,
-            "games_a_second": ranks * script.Recipe.games / each,
+            "seconds_an_update": each / MINIBATCHES,
+            "games_a_second": ranks * selfplay.Recipe.games / each,
         }
-    size = sum(tensor.nbytes for tensor in script.Network(2, script.Recipe.width).parameters())
+    size = sum(tensor.nbytes for tensor in Network(2, selfplay.Recipe.width).parameters())
     return {**found, "gradient_bytes": size}
 
 
 def main() -> None:
     questions = {
-        ask.__name__: ask for ask in (strength, response, control, exploitability, scaling)
+        ask.__name__: ask
+        for ask in (strength, advanced, response, control, exploitability, scaling)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("question", choices=questions)

@@ -13,7 +13,7 @@ import gymnasium
 import olympics_env
 import parlour
 import tropico_env
-from examples import selfplay_olympics as selfplay
+from olympics_env.selfplay import recipe
 from parlour import cli, scripts
 from parlour.interfaces.base import _options_of
 from tropico_env.memory import report
@@ -85,8 +85,8 @@ def flags():
         parser = argparse.ArgumentParser(add_help=False)
         importlib.import_module(f"parlour.cli.{command}").add_arguments(parser)
         yield from (f"parlour {command} {flag}" for flag in parser._option_string_actions)
-    for name in vars(selfplay.Recipe()):
-        yield f"examples/selfplay_olympics.py {selfplay.flag(name)}"
+    for name in vars(recipe.Recipe()):
+        yield f"examples/selfplay_olympics.py {recipe.flag(name)}"
     for script in [*ROOT.glob("examples/*.py"), ROOT / "benchmarks/speed/__main__.py"]:
         for flag in re.findall(r'"(--[a-z-]+)"', script.read_text(encoding="utf-8")):
             yield f"{script.relative_to(ROOT).as_posix()} {flag}"

@@ -1,13 +1,12 @@
 """The bots of Animal Olympics. None reads a face-down card or the unseen part of the stack."""
 
-from olympics_env.bots import planner, search
+from olympics_env.bots import champion, planner, search
 from olympics_env.bots.proportional import proportional
-from olympics_env.selfplay import agent
 from parlour.kit import Bot
 
 BOTS = {
     "proportional": Bot(kernel=proportional),
     "planner": planner.BOT,
     "search": search.BOT,
-    "champion": agent.BOT,
+    "champion": champion.BOT,
 }

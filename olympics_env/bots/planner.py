@@ -5,15 +5,20 @@ import numpy as np
 from olympics_env.bots import finish_odds
 from olympics_env.bots.finish_odds import DRAWING, LENGTH, LIVE, MISSES, POOLS, SIZE, WAITING, Odds
 from olympics_env.rules import fitting_slots, lay_face_up
+from olympics_env.settings import Settings
 from olympics_env.state import DRAWN, OFFERED, OPENING, TRADED
 from parlour.kit import Array, Bot, MoveRequest, State, bits, compiled, kernel
 
 
 def play(request: MoveRequest) -> Array:
-    actions = np.empty(len(request.states), np.int64)
-    odds = finish_odds.odds(request.settings.advanced)
-    scratch = np.empty(2, request.states.dtype), np.empty(POOLS, np.int8), np.empty(MISSES)
-    compiled(_plan)(request.states, odds, actions, *scratch)
+    return plan(request.settings, request.states)
+
+
+def plan(settings: Settings, states: Array) -> Array:
+    actions = np.empty(len(states), np.int64)
+    odds = finish_odds.odds(settings.advanced)
+    scratch = np.empty(2, states.dtype), np.empty(POOLS, np.int8), np.empty(MISSES)
+    compiled(_plan)(states, odds, actions, *scratch)
     return actions
 
 

@@ -1,7 +1,5 @@
-"""The bot `champion`, and other agents from `examples/selfplay_olympics.py`, played with NumPy."""
+"""Plays the weights that self-play has learned, with NumPy."""
 
-import dataclasses
-import functools
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +8,9 @@ from olympics_env.selfplay import weights
 from olympics_env.selfplay.features import Positions, after_moves, payoffs
 from olympics_env.settings import Settings
 from parlour.errors import PlayerError
-from parlour.kit import Array, Bot, MoveRequest, compiled, kernel
+from parlour.kit import Array, compiled, kernel
 from parlour.players.player import Player
 
-WEIGHTS = Path(__file__).with_name("champion.npz")
 GAMES_AT_ONCE = 128  # Keeps the layers in the processor's cache.
 
 
@@ -22,35 +19,47 @@ def load_agent(path: str | Path) -> Player:
     return Player(Agent(path), view="history", name=str(path))
 
 
+def load_player(path: Path) -> Player | None:
+    """As `load_agent`, but None for a file of another kind."""
+    return load_agent(path) if weights.is_ours(path) else None
+
+
 class Agent:
     """A value network, as a `policy(observations, masks)` for the history view."""
 
-    def __init__(self, path: str | Path = WEIGHTS) -> None:
+    def __init__(self, path: str | Path, name: str | None = None) -> None:
         header, arrays = weights.read(path)
-        self.name = "the bot 'champion'" if path == WEIGHTS else str(path)
+        self.name = name or str(path)
         self.settings = Settings(**header["settings"] | {"view": "history"})
         self._arrays = {name: array.T.astype(np.float64, "C") for name, array in arrays.items()}
 
     def check_settings(self, settings: Settings) -> None:
+        if misfit := self.misfit(settings):
+            raise PlayerError(f"{misfit}. The bots 'planner' and 'search' take any settings.")
+
+    def misfit(self, settings: Settings) -> str:
+        """Why it cannot play with these settings, or "" if it can."""
         trained = vars(self.settings)
-        if wrong := [name for name in trained if getattr(settings, name) != trained[name]]:
-            wanted = ", ".join(f"{name}={trained[name]!r}" for name in wrong)
-            given = ", ".join(f"{name}={getattr(settings, name)!r}" for name in wrong)
-            raise PlayerError(
-                f"{self.name} was trained for {wanted}, not {given}. "
-                "The bots 'planner' and 'search' take any settings."
-            )
+        wrong = [name for name in trained if getattr(settings, name) != trained[name]]
+        wanted = ", ".join(f"{name}={trained[name]!r}" for name in wrong)
+        given = ", ".join(f"{name}={getattr(settings, name)!r}" for name in wrong)
+        return f"{self.name} was trained for {wanted}, not {given}" if wrong else ""
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         actions: Array = masks.argmax(1)
         choosing = np.flatnonzero(np.count_nonzero(masks, axis=1) > 1)
-        for start in range(0, len(choosing), GAMES_AT_ONCE):
-            games = choosing[start : start + GAMES_AT_ONCE]
-            chances = self.chances(observations[games], masks[games])
-            returns = chances @ payoffs(self.settings.players)
-            # Mirror images tie. Unrounded, the size of the batch could decide between them.
-            actions[games] = np.where(masks[games], returns.round(9), -np.inf).argmax(1)
+        actions[choosing] = self.returns(observations[choosing], masks[choosing]).argmax(1)
         return actions
+
+    def returns(self, observations: Array, masks: Array) -> Array:
+        """Games x actions: the mover's expected return, and -inf where the mask has a 0."""
+        returns = np.empty(masks.shape)
+        for start in range(0, len(masks), GAMES_AT_ONCE):
+            part = slice(start, start + GAMES_AT_ONCE)
+            chances = self.chances(observations[part], masks[part])
+            returns[part] = chances @ payoffs(self.settings.players)
+        # Mirror images tie. Unrounded, the size of the batch could decide between them.
+        return np.where(masks, returns.round(9), -np.inf)
 
     def chances(self, observations: Array, masks: Array) -> Array:
         """Games x actions x outcomes: each seat wins, from the one that moves on; then a draw.
@@ -86,21 +95,3 @@ def _add_up(runs: Array, owners: Array, rows: Array) -> None:
         row = rows[owners[run]]
         for i in range(len(row)):
             row[i] += runs[run, i]
-
-
-@functools.cache
-def _champion() -> Agent:
-    return Agent()
-
-
-def _check(settings: Settings, seat: int) -> None:
-    _champion().check_settings(dataclasses.replace(settings, view="history"))
-
-
-def _play(request: MoveRequest) -> Array:
-    # Like every Olympics bot it remembers the history, whatever the caller's view.
-    observations = request.engine.look(request.which, request.seats, _champion().settings)
-    return _champion()(observations, request.masks)
-
-
-BOT = Bot(play=_play, check=_check)

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from olympics_env.observe import layout
+from olympics_env.observe import layout, observe
+from olympics_env.rules import legal
 from olympics_env.settings import MAX_CARDS, MAX_SLOTS, Settings
 from olympics_env.state import OFFERED
 from parlour.engine.layout import offsets
-from parlour.kit import MAX_PLAYERS, Array, State, compiled, kernel
+from parlour.kit import MAX_PLAYERS, Array, State, bits, compiled, kernel
 
 PER_RUN, PER_ROW, PER_TABLE = 44, 5, 8  # How many numbers describe each.
 TRADE, PUT_UNDER, PASS_ON, DISCARD = range(4)
@@ -72,6 +73,15 @@ def after_moves(settings: Settings, observations: Array, masks: Array) -> Positi
     return Positions(runs[:used], owners[:used], tables, won)
 
 
+def histories(settings: Settings, states: Array) -> tuple[Array, Array]:
+    """What the seat to move sees in each game with the history view, and its mask."""
+    size, at, _ = _prepared(settings)
+    observations = np.zeros((len(states), size), np.float32)
+    masks = np.empty((len(states), settings.actions), np.bool_)
+    compiled(_observe_movers)(states, at, observations, masks)
+    return observations, masks
+
+
 def payoffs(players: int) -> Array:
     """What each outcome is worth to a seat: its own win, each other seat's, and a draw."""
     return np.array([1, *[-1 / (players - 1)] * (players - 1), 0])
@@ -85,6 +95,14 @@ def _prepared(settings: Settings) -> tuple[int, Array, Array]:
     blank["rows"][..., settings.slots] = settings.cards + 1
     fields = layout(dataclasses.replace(settings, view="history"))
     return fields.size, offsets(fields), blank
+
+
+@kernel
+def _observe_movers(states: Array, offsets: Array, observations: Array, masks: Array) -> None:
+    for i in range(len(states)):
+        observe(states[i], states[i].seat, observations[i], offsets[0])
+        for action in range(masks.shape[1]):
+            masks[i, action] = bits.has(legal(states[i]), action)
 
 
 @kernel

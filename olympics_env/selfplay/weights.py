@@ -5,7 +5,6 @@ file, its `recipe` and its `progress`. A checkpoint is the same, with the optimi
 """
 
 import json
-import os
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -16,6 +15,7 @@ import numpy as np
 
 from olympics_env.selfplay.features import PER_ROW, PER_RUN, PER_TABLE
 from olympics_env.settings import Settings
+from parlour import files
 from parlour.kit import Array, checks
 
 FORMAT = 1
@@ -23,18 +23,33 @@ MAX_BYTES = 256 << 20  # Unpacked.
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError, TypeError, ValueError
 
 
+def champion(advanced: bool) -> Path:
+    return Path(__file__).with_name("champion.npz")
+
+
 def write(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
-    """Replace `path` in one step, so that a process killed at any moment leaves a whole file."""
-    partial = path.with_name(f"{path.name}.partial")
-    with partial.open("wb") as file:
-        np.savez(file, header=json.dumps({"format": FORMAT, **header}), **arrays)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    with files.replacing(path) as temporary:
+        np.savez(temporary, header=json.dumps({"format": FORMAT, **header}), **arrays)
+
+
+def is_ours(path: Path) -> bool:
+    """A damaged `.npz` counts, so that `read` can say what is wrong with it."""
+    if not zipfile.is_zipfile(path):
+        return path.suffix == ".npz"
+    with zipfile.ZipFile(path) as archive:
+        return "run.0.weight.npy" in archive.namelist()
+
+
+def read_for(game: Mapping[str, Any], name: str) -> tuple[int, dict[str, Array]]:
+    """The width and the layers of a file, or of "champion", that was trained for this game."""
+    header, arrays = read(champion(game["advanced"]) if name == "champion" else name)
+    if header["settings"] != game:
+        raise ValueError(f"{name} was trained for {header['settings']}, not {game}")
+    return header["width"], {k: v for k, v in arrays.items() if not k.startswith("adam/")}
 
 
 def read(path: str | Path) -> tuple[dict[str, Any], dict[str, Array]]:
-    with Path(path).open("rb") as file:
+    with files.path(path).open("rb") as file:
         try:
             archive: Any = np.lib.npyio.NpzFile(file, allow_pickle=False)
             if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:

@@ -11,11 +11,12 @@ import pytest
 
 import olympics_env
 import parlour
-from olympics_env.selfplay import agent as champion
 from olympics_env.selfplay import features, weights
+from olympics_env.selfplay.agent import Agent, load_player
 from olympics_env.settings import Settings
 
 ID = "Olympics-v0"
+WEIGHTS = weights.champion(False)
 
 
 def test_it_beats_the_rulebooks_advice():
@@ -24,9 +25,26 @@ def test_it_beats_the_rulebooks_advice():
     )
 
 
+def test_it_finishes_its_row_against_a_dead_one():
+    # The network alone wins 94%. `benchmarks.ladder weak` has the figure with its interval.
+    assert parlour.match(ID, ["champion", "random"], games=4000, seed=1).win_rate[0].mean > 0.992
+
+
+def test_a_file_of_weights_plays_by_its_network_alone():
+    own = olympics_env.load_agent(WEIGHTS)
+    assert parlour.match(ID, [own, "random"], games=1000, seed=1).draw_rate[0].mean > 0.03
+
+
+def test_the_command_knows_a_file_of_weights_by_its_content(tmp_path):
+    (tmp_path / "copy").write_bytes(WEIGHTS.read_bytes())
+    assert parlour.match(ID, [str(tmp_path / "copy"), "champion"], 20).win_rate[0].mean == 0.5
+    np.savez(tmp_path / "other.npz", header="{}")
+    assert load_player(tmp_path / "other.npz") is None
+
+
 def test_the_shipped_file_is_small_and_names_its_command():
-    header, arrays = weights.read(champion.WEIGHTS)
-    assert champion.WEIGHTS.stat().st_size < 1_000_000
+    header, arrays = weights.read(WEIGHTS)
+    assert WEIGHTS.stat().st_size < 1_000_000
     assert "examples/selfplay_olympics.py" in header["command"]
     assert header["progress"]["rounds"] == header["recipe"]["rounds"]
     assert not any(name.startswith("adam/") for name in arrays)
@@ -41,7 +59,7 @@ def test_it_plays_without_torch():
 
 
 def test_its_moves_depend_on_neither_hidden_cards_nor_the_view_nor_the_batch():
-    games, agent = parlour.batch(ID, 300, seed=3), champion.Agent()
+    games, agent = parlour.batch(ID, 300, seed=3), Agent(WEIGHTS)
     twins = parlour.batch(ID, 300, seed=3, view="history")
     turn, moved = twins.reset(), 0
     games.reset()
@@ -66,11 +84,11 @@ def test_other_settings_are_refused(name, trained, given):
     with pytest.raises(parlour.PlayerError, match=f"'champion' was {message}"):
         gym.make(ID, opponent="champion", **{name: given})
     with pytest.raises(parlour.PlayerError, match=message):
-        gym.make(ID, opponent=olympics_env.load_agent(champion.WEIGHTS), **{name: given})
+        gym.make(ID, opponent=olympics_env.load_agent(WEIGHTS), **{name: given})
 
 
 def test_a_loaded_agent_is_a_player_that_pickles():
-    agent = pickle.loads(pickle.dumps(olympics_env.load_agent(str(champion.WEIGHTS))))
+    agent = pickle.loads(pickle.dumps(olympics_env.load_agent(str(WEIGHTS))))
     result = parlour.match(ID, [agent, "champion"], games=100)
     assert result.win_rate[0].mean == result.win_rate[1].mean > 0.45
 
@@ -103,7 +121,7 @@ def test_positions_have_the_runs_that_the_move_really_leaves(game):
 def test_observations_of_another_view_are_refused():
     turn = parlour.batch(ID, 2).reset()
     with pytest.raises(ValueError, match="history view"):
-        champion.Agent()(turn.observation, turn.mask)
+        Agent(WEIGHTS)(turn.observation, turn.mask)
 
 
 class Trap:
@@ -115,7 +133,7 @@ class Trap:
 
 
 def test_a_file_with_a_pickle_runs_no_code(tmp_path):
-    header, arrays = weights.read(champion.WEIGHTS)
+    header, arrays = weights.read(WEIGHTS)
     trap = np.array([Trap(tmp_path / "sprung")])
     np.savez(tmp_path / "a.npz", header=json.dumps(header), **arrays, extra=trap)
     (tmp_path / "b.npz").write_bytes(pickle.dumps(trap))
@@ -136,7 +154,7 @@ def test_a_file_with_a_pickle_runs_no_code(tmp_path):
     ],
 )
 def test_a_wrong_file_is_refused(tmp_path, in_header, in_arrays, message):
-    header, arrays = weights.read(champion.WEIGHTS)
+    header, arrays = weights.read(WEIGHTS)
     weights.write(tmp_path / "w.npz", header | in_header, arrays | in_arrays)
     with pytest.raises(ValueError, match=rf"w\.npz: {message}"):
         olympics_env.load_agent(tmp_path / "w.npz")
@@ -145,7 +163,7 @@ def test_a_wrong_file_is_refused(tmp_path, in_header, in_arrays, message):
 def test_a_cut_or_foreign_or_huge_file_is_refused(tmp_path, monkeypatch):
     path = tmp_path / "w.npz"
     for size in 0, 10, 30_000, -1:
-        path.write_bytes(champion.WEIGHTS.read_bytes()[:size])
+        path.write_bytes(WEIGHTS.read_bytes()[:size])
         with pytest.raises(ValueError, match="cannot read weights"):
             olympics_env.load_agent(path)
     np.savez(path, other=np.zeros(3))
@@ -162,7 +180,7 @@ def test_a_write_that_is_cut_short_leaves_the_old_file(tmp_path):
         def __array__(self, *args, **keywords):
             raise KeyboardInterrupt
 
-    header, arrays = weights.read(champion.WEIGHTS)
+    header, arrays = weights.read(WEIGHTS)
     weights.write(tmp_path / "w.npz", header, arrays)
     with pytest.raises(KeyboardInterrupt):
         weights.write(tmp_path / "w.npz", header | {"command": ""}, arrays | {"x": Interrupts()})

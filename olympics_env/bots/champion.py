@@ -1,0 +1,57 @@
+"""The bot `champion`: a network from self-play, with `planner` for when there is no race.
+
+Self-play hardly ever meets a dead row, so against one the network's values mean little.
+"""
+
+import dataclasses
+import functools
+
+import numpy as np
+
+from olympics_env.bots import dead_rows, planner
+from olympics_env.selfplay import weights
+from olympics_env.selfplay.agent import Agent
+from olympics_env.selfplay.features import histories
+from olympics_env.settings import Settings
+from parlour.kit import Array, Bot, MoveRequest
+
+
+@functools.cache
+def network(advanced: bool) -> Agent:
+    return Agent(weights.champion(advanced), "the bot 'champion'")
+
+
+def values(agent: Agent, states: Array) -> Array:
+    """Games x actions: the mover's chance to win, with its share of a draw. NaN if illegal."""
+    settings = agent.settings
+    observations, masks = histories(settings, states)
+    racing = ~dead_rows.unopposed(states)
+    returns = np.empty(masks.shape)
+    returns[racing] = agent.returns(observations[racing], masks[racing])
+    if len(alone := states[~racing]):
+        chances = dead_rows.finish_chances(settings, alone)
+        # By these chances it never hurts to wait, but a rival may take the card that is refused.
+        # So the planner's move counts as the best, and no other is worth quite as much.
+        planned = np.eye(settings.actions, dtype=bool)[planner.plan(settings, alone)]
+        returns[~racing] = np.minimum(chances, chances[planned][:, None]) - 1e-12 * ~planned
+    players = settings.players
+    return np.where(masks, (1 + returns * (players - 1)) / players, np.nan)
+
+
+def _check(settings: Settings, seat: int) -> None:
+    network(settings.advanced).check_settings(dataclasses.replace(settings, view="history"))
+
+
+def _play(request: MoveRequest) -> Array:
+    agent = network(request.settings.advanced)
+    # Like every Olympics bot it remembers the history, whatever the caller's view.
+    observations, masks = histories(agent.settings, request.states)
+    racing = ~dead_rows.unopposed(request.states)
+    actions = np.empty(len(masks), np.int64)
+    actions[racing] = agent(observations[racing], masks[racing])
+    if not racing.all():
+        actions[~racing] = planner.plan(agent.settings, request.states[~racing])
+    return actions
+
+
+BOT = Bot(play=_play, check=_check)
