@@ -22,4 +22,6 @@ GAME = Game(
     perception=("view",),
     bot_perception=lambda settings: {"view": "history"},
     redeal=rules.redeal,
+    review="olympics_env:review",
+    load_player="olympics_env.selfplay.agent:load_player",
 )

@@ -1,7 +1,12 @@
 """What Animal Olympics says to a person."""
 
+import textwrap
+
+import numpy as np
+
+from olympics_env.reviewing import judges
 from olympics_env.settings import Settings
-from olympics_env.state import OFFERED, OPENING, TRADED
+from olympics_env.state import OFFERED, OPENING, STATE, TRADED
 from parlour import kit
 from parlour.engine.dialogue import who
 from parlour.kit import State
@@ -22,7 +27,17 @@ _ is a face-down card, and [_] is a slot that the card in hand fits."""
 
 class Dialogue(kit.Dialogue):
     rules = RULES
-    hints = "champion", "search"
+    hints = ("search",)  # Where there is no judge.
+
+    def advice(self, settings: Settings, state: State) -> str:
+        try:
+            judge = judges.find(settings)
+        except ValueError:
+            return ""
+        values = judges.ranked(settings, judge.values(np.array([state], STATE))[0])
+        best = next(iter(values)).removeprefix("slot ")
+        listed = ", ".join(f"{move} {value:.1%}" for move, value in values.items())
+        return textwrap.fill(f"{judge.name} would play {best}. Your chance to win: {listed}.", 79)
 
     def names(self, settings: Settings) -> dict[str, int]:
         return {"pass": settings.slots, "discard": settings.slots + 1}

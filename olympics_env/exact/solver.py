@@ -10,7 +10,9 @@ The draw when no card fits is left out. Play from there can only end in the repe
 the value is the same and no choice gains from knowing it. Unseen cards are then equally likely.
 """
 
+import functools
 import math
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -41,13 +43,9 @@ def solve(*, cards: int, slots: int, advanced: bool = False) -> Solution:
     """Solve a two-player game of up to 12 cards (11 with 2 slots)."""
     settings = Settings(cards=cards, slots=slots, advanced=advanced, view="history")
     check_size("solve", settings, MOST_CARDS)
-    pairs, children = _all_tables(settings)
+    pairs, children = all_tables(settings)
     choices: list[dict[int, Array]] = []
-    # No table follows the last ones, so all that is needed is rows for _WON and _NO_FIT.
-    worth = _blank_worth(0, settings.cards - len(pairs), settings.loose)
-    for trades in reversed(range(len(pairs))):
-        later = worth
-        worth, chosen = _solve_tables(settings, children[trades], later)
+    for later, chosen in work_back(settings, children):  # noqa: B007
         choices.insert(0, chosen)
     opening, _ = _best_trades(children[0][0], later[1])
     policy = Player(_Policy(settings, pairs, choices), view="history", name="optimal")
@@ -63,7 +61,19 @@ def check_size(job: str, settings: Settings, most_cards: dict[int, int]) -> None
         )
 
 
-def _all_tables(settings: Settings) -> tuple[list[Array], list[Array]]:
+def work_back(
+    settings: Settings, children: list[Array]
+) -> Iterator[tuple[dict[int, Array], dict[int, Array]]]:
+    """From the most trades to none: the worth of the tables that follow, and the choices."""
+    # No table follows the last ones, so all that is needed is rows for _WON and _NO_FIT.
+    worth = _blank_worth(0, settings.cards - len(children), settings.loose)
+    for child in reversed(children):
+        later = worth
+        worth, choices = _solve_tables(settings, child, later)
+        yield later, choices
+
+
+def all_tables(settings: Settings) -> tuple[list[Array], list[Array]]:
     """For each number of trades: the sorted keys of the pairs of rows, and where trades lead.
 
     Pair `p` makes tables `2 * p` and `2 * p + 1`, one for each mover. The children are numbers of
@@ -130,30 +140,49 @@ def _solve_tables(
     (tables, ranks, _), loose = children.shape, settings.loose
     worth = _blank_worth(tables, ranks, loose)
     choices = {n: np.empty((tables, math.perm(ranks, n)), np.uint8) for n in worth}
-    under = {n: _put_under(ranks, n) for n in worth}
-    in_hand = {n: np.argsort(under[n]) for n in worth}
-    step = 2 * max(1, _AT_ONCE // (2 * math.perm(ranks, loose)))
-    for start in range(0, tables, step):
-        part = slice(start, min(start + step, tables))
-        other = np.arange(part.stop - start) ^ 1  # The same rows, with the other seat to move.
-        # Each value is the mover's: of the best trade; of drawing when the known cards of the
-        # stack are this line; and of holding this line's first card, offered or drawn.
-        for n in range(loose, 0, -1):
-            trade, choice = _best_trades(children[part], later[n])
-            if n == loose:  # Once round decides whether anyone will trade; if not, it is a draw.
-                draw = np.zeros_like(trade)
-                for _ in range(math.lcm(loose, 2)):
-                    draw = np.maximum(trade, -np.maximum(trade, draw.take(under[n], 1))[other])
-            refused = draw.take(under[n], 1)
-            passed = -np.maximum(trade, refused)[other]
+    for part in in_parts(tables, ranks, loose):
+        other = np.arange(part.stop - part.start) ^ 1
+        for n, trade, choice, refused, passed in line_values(children[part], later):
             # Trade on a tie, or a seat that is ahead could pass until the game is drawn.
             choice |= (trade >= refused) * np.uint8(_IF_OFFERED)
             choices[n][part] = choice | (trade >= passed) * np.uint8(_IF_DRAWN)
             # A discard is never worse than an offer, which the other seat could put under.
             traded = -refused[other] if settings.advanced else passed
-            worth[n][part] = _mean_over_hands(traded, in_hand[n], ranks - n + 1)
-            draw = _mean_over_hands(np.maximum(trade, passed), in_hand[n], ranks - n + 1)
+            worth[n][part] = _mean_over_hands(traded, ranks, n)
     return worth, choices
+
+
+def in_parts(tables: int, ranks: int, loose: int) -> Iterator[slice]:
+    """Slices of whole pairs of tables."""
+    step = 2 * max(1, _AT_ONCE // (2 * math.perm(ranks, loose)))
+    return (slice(start, min(start + step, tables)) for start in range(0, tables, step))
+
+
+def line_values(
+    children: Array, later: dict[int, Array], passes_left: int = sys.maxsize
+) -> Iterator[tuple[int, Array, Array, Array, Array]]:
+    """For some pairs of tables and each length of line: the mover's values, by table and line.
+
+    They are those of the best trade (with its slot), of refusing an offer, and of passing a card
+    on. `passes_left` counts down to the repetition draw.
+    """
+    ranks, loose = children.shape[1], len(later)
+    other = np.arange(len(children)) ^ 1  # The same rows, with the other seat to move.
+    for n in range(loose, 0, -1):
+        trade, slot = _best_trades(children, later[n])
+        under = _orders(ranks, n)[0]
+        # `draw` is the value of drawing when the known cards of the stack are this line.
+        if n == loose:  # Once round decides whether anyone will trade; if not, it is a draw.
+            passed = np.zeros_like(trade)
+            draw = np.maximum(trade, passed)
+            for _ in range(min(passes_left - 1, math.lcm(loose, 2))):
+                passed = -np.maximum(trade, draw.take(under, 1))[other]
+                draw = np.maximum(trade, passed)
+        refused = draw.take(under, 1)
+        if n < loose:
+            passed = -np.maximum(trade, refused)[other]
+        yield n, trade, slot, refused, passed
+        draw = _mean_over_hands(np.maximum(trade, passed), ranks, n)
 
 
 def _best_trades(children: Array, worth: Array) -> tuple[Array, Array]:
@@ -167,19 +196,22 @@ def _best_trades(children: Array, worth: Array) -> tuple[Array, Array]:
     return best.reshape(len(children), -1), slots.reshape(len(children), -1)
 
 
-def _mean_over_hands(values: Array, in_hand: Array, unseen: int) -> Array:
+def _mean_over_hands(values: Array, ranks: int, length: int) -> Array:
     """By table and stack: the mean over the unseen cards that may come to hand."""
-    by_card = values.take(in_hand.reshape(-1, unseen).T, 1)
+    in_hand = _orders(ranks, length)[1]
+    by_card = values.take(in_hand.reshape(-1, ranks - length + 1).T, 1)
     return np.asarray(by_card.mean(1))
 
 
-def _put_under(ranks: int, length: int) -> Array:
-    """The number of each line, after its first card has gone to its end."""
+@functools.lru_cache(maxsize=8)
+def _orders(ranks: int, length: int) -> tuple[Array, Array]:
+    """The number of each line after its first card has gone to its end, and the inverse."""
     lines = np.zeros((1, 0), np.int8)
     for _ in range(length):  # Put each rank before the lines of the others.
         each = range(ranks - length + lines.shape[1] + 1)
         lines = np.vstack([np.insert(lines + (lines >= rank), 0, rank, 1) for rank in each])
-    return _numbers(np.roll(lines, -1, 1), ranks)
+    under = _numbers(np.roll(lines, -1, 1), ranks)
+    return under, np.argsort(under)
 
 
 def _numbers(lines: Array, ranks: int) -> Array:
@@ -187,6 +219,30 @@ def _numbers(lines: Array, ranks: int) -> Array:
     for i, rank in enumerate(lines.T):
         numbers = numbers * (ranks - i) + rank - (lines.T[:i] < rank).sum(0)
     return numbers
+
+
+def locate(settings: Settings, pairs: list[Array], seen: dict[str, Array]) -> tuple[Array, ...]:
+    """For each split observation: the trades so far, its line's length, its table and its line."""
+    cards, slots, loose = settings.cards, settings.slots, settings.loose
+    rows = np.rint(seen["low"] * seen["face_up"] * (cards + 1)).astype(np.int64)
+    hand = np.rint(seen["hand"] * (cards + 1)).astype(np.int64)
+    depths = np.rint(seen["depth"] * loose).astype(np.int64)
+    face_up = np.zeros((len(rows), cards + 1), np.int64)
+    np.put_along_axis(face_up, rows.reshape(-1, 2 * slots), 1, 1)
+    ranks = np.cumsum(1 - face_up, 1)  # By card: how many up to it are not face up.
+    tables = np.where(rows, 1 + ranks[np.arange(len(rows))[:, None, None], rows], 0)
+    keys, hand = _keys(tables), np.take_along_axis(ranks, hand, 1) - 1
+    stacks = np.zeros((len(rows), loose), np.int64)  # By depth, which is never 0.
+    np.put_along_axis(stacks, depths, ranks[:, 1:] - 1, 1)
+
+    trades, lengths = (rows > 0).sum((1, 2)), 1 + (depths > 0).sum(1)
+    numbers, lines = np.zeros((2, len(rows)), np.int64)
+    for k, n in np.ndindex(len(pairs), loose + 1):
+        if len(these := np.flatnonzero((trades == k) & (lengths == n))):
+            numbers[these] = 2 * np.searchsorted(pairs[k], keys[these] >> 1) + (keys[these] & 1)
+            line = np.hstack([hand[these], stacks[these, loose - n + 1 :]])
+            lines[these] = _numbers(line, cards - k)
+    return trades, lengths, numbers, lines
 
 
 @dataclass(repr=False, eq=False)
@@ -205,7 +261,7 @@ class _Policy:
         return PlayerError(f"the optimal policy was solved for {self.settings}, {clue}")
 
     def __call__(self, observations: Array, masks: Array) -> Array:
-        cards, slots, loose = self.settings.cards, self.settings.slots, self.settings.loose
+        slots = self.settings.slots
         observations, masks = np.asarray(observations), np.asarray(masks)
         fields, shapes = layout(self.settings), (observations.shape, masks.shape)
         if shapes != ((len(masks), fields.size), (len(masks), self.settings.actions)):
@@ -215,25 +271,12 @@ class _Policy:
         if not self.settings.advanced and (phases == TRADED).any():
             raise self._misfit("but this game has the advanced rule")
 
-        rows = np.rint(seen["low"] * seen["face_up"] * (cards + 1)).astype(np.int64)
-        hand = np.rint(seen["hand"] * (cards + 1)).astype(np.int64)
-        depths = np.rint(seen["depth"] * loose).astype(np.int64)
-        face_up = np.zeros((len(rows), cards + 1), np.int64)
-        np.put_along_axis(face_up, rows.reshape(-1, 2 * slots), 1, 1)
-        ranks = np.cumsum(1 - face_up, 1)  # By card: how many up to it are not face up.
-        tables = np.where(rows, 1 + ranks[np.arange(len(rows))[:, None, None], rows], 0)
-        keys, hand = _keys(tables), np.take_along_axis(ranks, hand, 1) - 1
-        stacks = np.zeros((len(rows), loose), np.int64)  # By depth, which is never 0.
-        np.put_along_axis(stacks, depths, ranks[:, 1:] - 1, 1)
-
-        trades, lengths = (rows > 0).sum((1, 2)), 1 + (depths > 0).sum(1)
         may_trade = masks[:, :slots].any(1)
-        choices = np.zeros(len(rows), np.int64)
-        for k, n in np.ndindex(len(self.pairs), loose + 1):
+        trades, lengths, tables, lines = locate(self.settings, self.pairs, seen)
+        choices = np.zeros(len(masks), np.int64)
+        for k, n in np.ndindex(len(self.pairs), self.settings.loose + 1):
             if len(these := np.flatnonzero(may_trade & (trades == k) & (lengths == n))):
-                table = 2 * np.searchsorted(self.pairs[k], keys[these] >> 1) + (keys[these] & 1)
-                lines = np.hstack([hand[these], stacks[these, loose - n + 1 :]])
-                choices[these] = self.choices[k][n][table, _numbers(lines, cards - k)]
+                choices[these] = self.choices[k][n][tables[these], lines[these]]
         when = np.select([phases == OFFERED, phases == DRAWN], [_IF_OFFERED, _IF_DRAWN], 0)
         trading = may_trade & (choices & when == when)
         return np.where(trading, choices & _SLOT, slots + (masks[:, -1] != 0))

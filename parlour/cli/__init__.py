@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from parlour import checks, scripts
 from parlour.version import __version__
 
-COMMANDS = "play", "match", "replay"
+COMMANDS = "play", "match", "review", "replay"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -157,7 +157,7 @@ def _your_move(table: _Table) -> int:
         if word == "help":
             terminal.show(dialogue.rules or "This game has no help.", page[-1])
         elif word == "hint":
-            print(table.hint(spelt))
+            print(dialogue.advice(settings, game) or table.hint(spelt))
         elif action is not None and action in legal:
             return action
         elif seconds is not None or (not typed and len(legal) == 1):

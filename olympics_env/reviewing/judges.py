@@ -1,0 +1,92 @@
+"""Judges, which value every legal move of a position by what all seats have seen."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from olympics_env.bots import champion
+from olympics_env.exact import solver
+from olympics_env.exact.move_values import MoveValues
+from olympics_env.selfplay.agent import Agent
+from olympics_env.selfplay.features import histories
+from olympics_env.settings import Settings
+from parlour import checks
+from parlour.kit import Array
+from parlour.players.player import Player
+
+WANTED = "'solver', 'champion' or the weights.npz of a self-play agent"
+
+
+@dataclass(frozen=True)
+class Judge:
+    name: str
+    exact: bool
+    # From states to games x actions: the chance to win, with a share of a draw. NaN if illegal.
+    values: Callable[[Array], Array]
+
+
+def find(settings: Settings, judge: object = None) -> Judge:
+    """The judge that is named; else the solver, if the game is small enough; else the champion."""
+    settings = dataclasses.replace(settings, view="history")
+    if judge is None:
+        return _default(settings)
+    if isinstance(judge, Player) and isinstance(judge._player, Agent):
+        return _learned(judge.name, judge._player, settings)
+    if not isinstance(judge, str | os.PathLike):
+        raise TypeError(f"a judge must be {WANTED}, not {checks.shown(judge)}")
+    name = os.fspath(judge)
+    if name.lower() == "solver":
+        if settings.players != 2:
+            raise ValueError(f"the solver judges two players, not players={settings.players}")
+        solver.check_size("the solver", settings, solver.MOST_CARDS)
+        return _exact(settings)
+    if name.lower() == "champion":
+        return _learned("champion", champion.network(settings.advanced), settings)
+    if not os.path.isfile(os.path.expanduser(name)):
+        raise ValueError(f"a judge must be {WANTED}, and there is no file {checks.shown(name)}")
+    return _learned(name, Agent(name), settings)
+
+
+def move_name(settings: Settings, action: int) -> str:
+    return (
+        f"slot {action}"
+        if action < settings.slots
+        else ("pass", "discard")[action - settings.slots]
+    )
+
+
+def ranked(settings: Settings, values: Array) -> dict[str, float]:
+    """One position's legal moves with their values, from the best."""
+    order = np.argsort(-values, kind="stable")  # NaN comes last.
+    return {move_name(settings, a): float(values[a]) for a in order if not np.isnan(values[a])}
+
+
+def _default(settings: Settings) -> Judge:
+    if settings.players == 2 and settings.cards <= solver.MOST_CARDS.get(settings.slots, 0):
+        return _exact(settings)
+    try:
+        return find(settings, "champion")
+    except ValueError:
+        flags = f"--players {settings.players} --cards {settings.cards} --slots {settings.slots}"
+        raise ValueError(
+            f"there is no judge for players={settings.players}, cards={settings.cards}, "
+            f"slots={settings.slots}: the solver takes two players and up to 12 cards, and "
+            "'champion' the default sizes. Train one with examples/selfplay_olympics.py "
+            f"{flags}{' --advanced' * settings.advanced}, and name its weights.npz as the judge"
+        ) from None
+
+
+def _learned(name: str, agent: Agent, settings: Settings) -> Judge:
+    if misfit := agent.misfit(settings):
+        raise ValueError(f"{misfit}, so it cannot judge this game")
+    return Judge(name, False, functools.partial(champion.values, agent))
+
+
+@functools.lru_cache(maxsize=1)  # So that each hint, or each checkpoint's review, need not solve.
+def _exact(settings: Settings) -> Judge:
+    returns = MoveValues(settings)
+    return Judge("solver", True, lambda states: (1 + returns(*histories(settings, states))) / 2)

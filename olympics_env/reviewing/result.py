@@ -1,0 +1,107 @@
+"""What a review found, and how it reads as text and as a picture."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from parlour import Estimate, extras
+from parlour.display.tables import table
+from parlour.words import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FEWEST_DEALS = 30  # For an interval.
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """One move, with the judge's opinion of it."""
+
+    points_lost: float
+    kind: str
+    position: str  # As text, with all that the player's seat had seen.
+    played: str
+    better: str
+    values: dict[str, float]  # Of each legal move in points, from the best.
+    game: int  # Its number among the games played or in the file, from 1.
+    move: int  # How many moves of that game came before it.
+    replay: str | None  # A shell command. None if the game could not be saved.
+
+
+@dataclass(frozen=True)
+class Review:
+    """The win rate that a player throws away in a game, in points, with 95% intervals."""
+
+    player: str
+    opponents: tuple[str, ...]
+    settings: dict[str, Any]
+    judge: str
+    exact: bool  # The judge is the solver.
+    games: int
+    deals: int
+    decisions: int  # The player's moves at which it had a choice.
+    points_lost: Estimate
+    by_kind: dict[str, Estimate]  # The means of these add up to that of `points_lost`...
+    by_stage: dict[str, Estimate]  # ...and so do these.
+    worst: tuple[Mistake, ...]
+
+    def __str__(self) -> str:
+        parts = {"all": self.points_lost} | self.by_kind
+        parts |= {f"{stage} in the game": lost for stage, lost in self.by_stage.items()}
+        rows = [["", "points lost a game", "95% interval"]]
+        for label, lost in parts.items():
+            interval = f"{lost.low:.2f} to {lost.high:.2f}" if self._sure else "too few games"
+            rows.append([label if label == "all" else f"  {label}", f"{lost.mean:.2f}", interval])
+        counts = f"{self.games:,} game{'s' * (self.games > 1)}, {self.decisions:,} decisions"
+        heading = f"{printable(self._title)}: {counts}\n{printable(self._verdict)}"
+        return "\n\n".join([heading, table(rows), *map(_described, self.worst)])
+
+    def draw(self) -> "Figure":
+        """The points lost by kind of mistake and by stage of the game, as a Matplotlib figure."""
+        module = extras.need("matplotlib.figure", "draw")
+        figure: Figure = module.Figure((9, 3), layout="constrained")
+        panels = figure.subplots(1, 2, sharex=True)
+        splits = {"by kind of mistake": self.by_kind, "by stage of the game": self.by_stage}
+        for axes, (title, split) in zip(panels, splits.items(), strict=True):
+            axes.barh(list(split), [lost.mean for lost in split.values()], color="#3a8f7b")
+            for y, lost in enumerate(split.values()):
+                end = lost.high if self._sure else lost.mean
+                axes.hlines(y, lost.low if self._sure else end, end, color="k")
+                axes.text(end, y, f"  {lost.mean:.2f}", va="center")
+            axes.set(title=title, xlabel="points of win rate lost a game")
+            axes.margins(x=0.15)
+            axes.invert_yaxis()
+            axes.spines[["top", "right"]].set_visible(False)
+        panels[0].set_xlim(left=0)
+        total = f"{self.points_lost:.2f}" if self._sure else f"{self.points_lost.mean:.2f}"
+        title = f"{self._title} loses {total} points a game, by the judge {self.judge}"
+        figure.suptitle(textwrap.fill(printable(title), 100, max_lines=2), parse_math=False)
+        return figure
+
+    @property
+    def _sure(self) -> bool:
+        return self.deals >= FEWEST_DEALS
+
+    @property
+    def _title(self) -> str:
+        return f"{self.player} against {', '.join(self.opponents)}"
+
+    @property
+    def _verdict(self) -> str:
+        if self.exact:
+            return "The judge is the solver, which is exact."
+        return (
+            f"The judge is {self.judge}. A learned judge errs, so trust totals over single moves."
+        )
+
+
+def _described(mistake: Mistake) -> str:
+    played = f"{mistake.played} ({mistake.values.get(mistake.played, 0):.1f}%)"
+    better = f"{mistake.better} ({mistake.values[mistake.better]:.1f}%)"
+    lines = [
+        f"{mistake.points_lost:.1f} points lost in game {mistake.game:,}, {mistake.kind}: "
+        f"it played {played}, and {better} was better.",
+        textwrap.indent(mistake.position.replace("\n\n", "\n").rstrip(), "  "),
+    ]
+    return "\n".join([*lines, f"  {printable(mistake.replay)}"] if mistake.replay else lines)

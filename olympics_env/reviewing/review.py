@@ -1,0 +1,146 @@
+"""`olympics_env.review`: finds the games and the judge, and makes the result."""
+
+import dataclasses
+import hashlib
+import itertools
+import os
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from olympics_env.game import GAME
+from olympics_env.reviewing import judges
+from olympics_env.reviewing.marking import KINDS, STAGES, Marks, Seat
+from olympics_env.reviewing.result import Mistake, Review
+from olympics_env.settings import Settings
+from parlour import Player, checks, files, read_records, registry
+from parlour.evaluation import reviews
+from parlour.records.files import RecordWriter
+
+GAMES = 1000
+OPTIONS = "id", "games", "opponent", "judge", "records", "seed"
+
+
+def review(
+    player: Any,
+    games: int | None = None,
+    *,
+    opponent: Any = None,
+    judge: Any = None,
+    records: files.FilePath | None = None,
+    seed: int = 0,
+    id: str = "Olympics-v0",
+    **settings: Any,
+) -> Review:
+    """Let a judge value every move that `player` could have made, and add up what it threw away.
+
+    Args:
+        player: Any that `parlour.match` takes. With `records`, its name there: a person is "you".
+        games: How many to play, 1,000 by default. With `records`, how many to read at most.
+        opponent: One for all the other seats, or one for each. By default, the id's bot.
+        judge: "solver", "champion" or a self-play agent. By default, the first that fits the game.
+        records: A file of games to review, in place of new ones.
+        seed: Chooses the deals and all other luck, as in `parlour.match`.
+        id: One of Olympics'.
+        **settings: The game's. Those of recorded games need not be given.
+    """
+    keywords = registry.every_seat(id, {})
+    if keywords.pop("game") != GAME.address:
+        raise ValueError(f"olympics_env.review needs one of Olympics' ids, not {id!r}")
+    keywords |= settings
+    if records is None:
+        if checks.is_sequence(opponent):
+            keywords.setdefault("players", len(opponent) + 1)
+        checked = _configured(keywords)
+        players = reviews.line_up(id, player, opponent, checked.players)
+        found = judges.find(checked, judge)
+        games = GAMES if games is None else games
+        with reviews.played(id, players, games, seed=seed, **keywords) as (match, played):
+            seats = (Seat(i + 1, record, i % len(players)) for i, record in enumerate(played))
+            marks = Marks(checked, found, seats)
+        return _result(match.players[0], marks, _saved(marks.worst))
+
+    if opponent is not None:
+        raise ValueError("recorded games have their opponents already: leave out the opponent")
+    path = files.path(records, "records")
+    name = player if isinstance(player, str) else Player(player).name
+    most = None if games is None else checks.integer("games", games, 1)
+    recorded = itertools.islice(_seats_of(name, path), most)
+    first = next(recorded)
+    checked = _configured(vars(first.record.settings) | keywords)
+    recorded = _all_with(checked, itertools.chain([first], recorded), path)
+    marks = Marks(checked, judges.find(checked, judge), recorded)
+    return _result(name, marks, [_replayable(m, path, s.number, s.seat) for m, s in marks.worst])
+
+
+def _configured(keywords: dict[str, Any]) -> Settings:
+    """The settings as a judge has them: with the history, whatever the player sees."""
+    settings = registry.configure(GAME.address, keywords, OPTIONS)[1]
+    assert isinstance(settings, Settings)
+    return dataclasses.replace(settings, view="history")
+
+
+def _seats_of(name: str, path: Path) -> Iterator[Seat]:
+    names: dict[str, None] = {}
+    for number, record in enumerate(read_records(path), 1):
+        if record.game == GAME.name:
+            names |= dict.fromkeys(record.players)
+            yield from (Seat(number, record, k) for k, n in enumerate(record.players) if n == name)
+    if not names:
+        raise ValueError(f"{path} holds no game of Olympics")
+    if name not in names:
+        raise ValueError(f"{path} has no player {name!r}, only {checks.shown(list(names))}")
+
+
+def _all_with(settings: Settings, seats: Iterable[Seat], path: Path) -> Iterator[Seat]:
+    for seat in seats:
+        for name, value in vars(seat.record.settings).items():
+            if name != "view" and value != getattr(settings, name):
+                raise ValueError(
+                    f"game {seat.number} of {path} has {name}={value}, and this review is of "
+                    f"games with {name}={getattr(settings, name)}"
+                )
+        yield seat
+
+
+def _saved(worst: list[tuple[Mistake, Seat]]) -> list[Mistake]:
+    """Keep the games of the worst moves in the user's cache, so that a command can replay them."""
+    digest = hashlib.sha256(repr([vars(seat.record) for _, seat in worst]).encode()).hexdigest()
+    cache = files.path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    path = cache / "parlour" / "reviews" / f"{digest[:12]}.jsonl"
+    try:
+        if worst:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with RecordWriter(path, overwrite=True) as writer:
+                for _, seat in worst:
+                    writer.write(seat.record)
+    except OSError:  # A read-only home must not cost the review.
+        return [mistake for mistake, _ in worst]
+    return [_replayable(m, path, number, s.seat) for number, (m, s) in enumerate(worst, 1)]
+
+
+def _replayable(mistake: Mistake, path: Path, game: int, seat: int) -> Mistake:
+    file = shlex.quote(str(path.absolute()))
+    command = f"parlour replay {file} --game {game} --seat {seat} --start {mistake.move}"
+    return dataclasses.replace(mistake, replay=command)
+
+
+def _result(name: str, marks: Marks, worst: list[Mistake]) -> Review:
+    by_kind = {kind: marks.estimate(kind=k) for k, kind in enumerate(KINDS)}
+    if not by_kind["illegal move"].mean:  # Only a recorded game can have one.
+        del by_kind["illegal move"]
+    return Review(
+        player=name,
+        opponents=tuple(marks.opponents),
+        settings={key: value for key, value in vars(marks.settings).items() if key != "view"},
+        judge=marks.judge.name,
+        exact=marks.judge.exact,
+        games=len(marks.losses),
+        deals=int(marks.deals.max()) + 1,
+        decisions=marks.decisions,
+        points_lost=marks.estimate(),
+        by_kind=by_kind,
+        by_stage={stage: marks.estimate(stage=k) for k, stage in enumerate(STAGES)},
+        worst=tuple(worst),
+    )

@@ -1,0 +1,60 @@
+"""What the games' reviews share: the games to look at, and the decisions in them.
+
+A review reads finished games, so it cannot change what a player sees or does.
+"""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from parlour import checks, registry
+from parlour.engine.state import Array
+from parlour.evaluation.matches import match
+from parlour.evaluation.results import MatchResult
+from parlour.records.files import read_records
+from parlour.records.record import GameRecord
+from parlour.records.replay import replay
+
+MAX_GAMES = 1_000_000
+
+
+@contextlib.contextmanager
+def played(
+    id: str, players: Sequence[Any], games: int, **options: Any
+) -> Iterator[tuple[MatchResult, Iterator[GameRecord]]]:
+    """A match and its records. In game `i`, from 0, the first player has seat `i % players`."""
+    games = checks.integer("games", games, 1, MAX_GAMES)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "games.jsonl")
+        result = match(id, players, games, record=path, **options)
+        with contextlib.closing(read_records(path)) as records:  # type: ignore[type-var]
+            yield result, records
+
+
+def line_up(id: str, player: Any, opponent: Any, seats: int) -> list[Any]:
+    """The player, and then one opponent for all other seats or one for each: the id's if None."""
+    if seats == 1 and opponent is not None:
+        raise ValueError("solitaire has no opponent: name none, or set players=2")
+    if opponent is None:
+        opponent = registry.lookup(id).get("opponent", "random")
+    others = list(opponent) if checks.is_sequence(opponent) else [opponent] * (seats - 1)
+    if len(others) != seats - 1:
+        raise ValueError(
+            f"opponent must be one player, or one for each of the {seats - 1} other seats, "
+            f"not {len(others)}"
+        )
+    return [player, *others]
+
+
+def moves_of(record: GameRecord, seat: int) -> tuple[Array, Array, Array]:
+    """For each of a seat's moves: its index in the record, the state before it, and the action."""
+    points = np.array([i for i, mover in enumerate(record.seats) if mover == seat], np.int64)
+    actions = np.array(record.actions, np.int64)
+    game, deal = registry.game_named(record.game), record.settings.read_deal(record.deal)
+    stops = np.append(points, len(actions))  # A replay needs a stop, and a seat may never move.
+    states = replay(game, record.settings, deal, actions, stops).games[:-1]
+    return points, states, actions[points]

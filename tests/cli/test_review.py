@@ -1,0 +1,61 @@
+import dataclasses
+import io
+import json
+import sys
+
+import pytest
+
+import olympics_env
+from parlour.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs `parlour review` in an empty folder, and gives (code, output, errors)."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    return lambda words: (main(["review", *words.split()]), *capsys.readouterr())
+
+
+def test_the_json_is_the_python_result(run):
+    words = "Olympics Random --games 40 --opponent planner -s CARDS=8 -s slots=3 --seed 2 --json"
+    expected = olympics_env.review("random", 40, opponent="planner", cards=8, slots=3, seed=2)
+    printed = json.loads(run(words)[1])
+    assert printed == json.loads(json.dumps(dataclasses.asdict(expected)))
+    assert printed["points_lost"].keys() == {"mean", "low", "high"}
+
+
+def test_a_persons_game_is_reviewed(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("7\n" + "pass\n" * 200))
+    assert main(["play", "olympics", "--seed=1", "--seat=0", "--record=game.jsonl"]) == 0
+    code, out, _ = run("olympics you --records game.jsonl")
+    assert code == 0
+    assert "you against proportional: 1 game," in out
+    assert "game.jsonl --game 1 --seat 0 --start 0" in out
+
+
+def test_a_picture_is_not_replaced_unasked(run, tmp_path):
+    words = "olympics proportional --games 2 --picture a.png"
+    (tmp_path / "a.png").write_text("mine")
+    assert run(words)[0] == 2
+    assert (tmp_path / "a.png").read_text() == "mine"
+    assert run(words + " --overwrite")[0] == 0
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("olympics planner -s slots=10", "there is no judge for"),
+        ("olympics planner --judge missing.npz", "there is no file 'missing.npz'"),
+        ("olympics you --records missing.jsonl", "missing.jsonl: No such file"),
+        ("olympics nobody", "not 'nobody'"),
+        ("olympics planner --picture a.txt", "--picture must end in"),
+        ("olympics planner -s games=5", "unknown setting"),
+    ],
+)
+def test_bad_input_is_one_line_and_code_2(run, words, message):
+    code, out, err = run(words)
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert message in err
