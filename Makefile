@@ -1,18 +1,26 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# On Linux, PyPI's torch is a CUDA build of about 3 GB. For the CPU build: make train TORCH=cpu
+TORCH ?=
 
-.PHONY: test train bench lint
+.PHONY: test train train-olympics train-tropico bench lint
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # One example on each core. For other options: make train ARGS="--seed 1"
 # Tropico's output waits for the end, so that two progress bars do not share a line.
+# Make runs the two, since a shell's background job would ignore Ctrl-C.
 train: $(VENV)/.train
-	@{ said=$$($(BIN)/python examples/train_tropico.py $(ARGS) 2>&1); code=$$?; \
-	  printf '\n%s\n' "$$said"; exit $$code; } & \
-	$(BIN)/python examples/train_olympics.py $(ARGS); code=$$?; wait $$! && exit $$code
+	@log=$$(mktemp); trap 'echo; cat "$$log"; rm "$$log"' EXIT; trap 'exit 130' INT TERM; \
+	$(MAKE) --no-print-directory -k -j 2 train-olympics train-tropico LOG="$$log"
+
+train-olympics: $(VENV)/.train
+	@$(BIN)/python examples/train_olympics.py $(ARGS)
+
+train-tropico: $(VENV)/.train
+	@$(BIN)/python examples/train_tropico.py $(ARGS) $(if $(LOG),>"$(LOG)" 2>&1)
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.speed $(ARGS)
@@ -22,8 +30,23 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Fails unless the pins in constraints.txt serve this Python. Any Python can run the check.
+check_python = $(1) -c 'import sys; version = sys.version_info[:2]; \
+    sys.exit(0 if (3, 11) <= version <= (3, 14) else \
+    "Parlour needs Python 3.11 to 3.14, but $(1) is %d.%d. $(2)" % version)'
+ANOTHER := Name another, as in: make PYTHON=python3.12
+
 # Installs the extra of that name.
 $(VENV)/.%: pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	@if test -x $(BIN)/python; then \
+	    $(call check_python,$(BIN)/python,Delete $(VENV) and run make again.); \
+	else \
+	    $(call check_python,$(PYTHON),$(ANOTHER)) && $(PYTHON) -m venv $(VENV); \
+	fi
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || $(BIN)/python -m ensurepip
+ifneq ($(TORCH),)
+	$(BIN)/python -m pip install -q -c constraints.txt --no-deps torch \
+	    --index-url https://download.pytorch.org/whl/$(TORCH)
+endif
 	$(BIN)/python -m pip install -q -c constraints.txt -e ".[$*]"
 	touch $@

@@ -23,6 +23,7 @@ from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 
 from parlour.engine.fingerprint import digest
+from parlour.version import __version__
 
 # Numba's switches that change the code. NUMBA_CPU_NAME and the like are part of the target.
 SWITCHES = (
@@ -87,10 +88,11 @@ class Cache(NullCache):  # type: ignore[misc]
 
     def _paths(self, signature: Any, context: Any) -> list[Path]:
         arguments, returned = sigutils.normalize_signature(signature)
-        versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+        libraries = [library.__version__ for library in (np, numba, llvmlite)]
+        versions = __version__, sys.implementation.cache_tag, libraries
         switches = [getattr(numba.config, name, None) for name in SWITCHES]
         machine = context.codegen().magic_tuple()
-        key = digest(str(returned), versions, np.__version__, switches, machine)
+        key = digest(str(returned), versions, switches, machine)
         name = self.name(tuple(arguments))
         return [folder / f"{name}-{key}.code" for folder in folders()]
 

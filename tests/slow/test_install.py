@@ -7,17 +7,17 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 USER = Path(__file__).with_name("user.py")
 PACKAGES = "parlour", "olympics_env", "tropico_env"
-# A range would fetch the newest torch, with gigabytes of CUDA.
-TORCH = re.search(r"^torch==.*", (ROOT / "constraints.txt").read_text(), re.MULTILINE)[0]
 
 
 def run(*command, cwd, **variables):
@@ -30,19 +30,39 @@ def run(*command, cwd, **variables):
 
 
 class Venv:
-    def __init__(self, folder, *requirements):
+    def __init__(self, folder):
         self.folder, self.python = folder, folder / "venv/bin/python"
         shutil.copy(USER, folder)
         run(sys.executable, "-m", "venv", "--without-pip", "venv", cwd=folder)
-        self.install(*requirements)
         (self.packages,) = folder.glob("venv/lib/*/site-packages")
 
     def install(self, *requirements):
         pip = sys.executable, "-m", "pip", "--python", self.python
         run(*pip, "install", "--no-compile", *requirements, cwd=self.folder)
 
-    def run(self, *arguments):
-        return run(self.python, *arguments, cwd=self.folder)
+    def borrow_torch(self):
+        """Link to the torch that runs these tests, since another may take gigabytes.
+
+        It lies outside the environment, where pip counts it as installed and leaves it alone.
+        """
+        lent = self.folder / "lent"
+        lent.mkdir()
+        for distribution in with_requirements("torch"):
+            for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
+                if not (lent / name).exists():
+                    (lent / name).symlink_to(distribution.locate_file(name))
+        (self.packages / "lent.pth").write_text(str(lent))
+
+    def run(self, *arguments, **variables):
+        return run(self.python, *arguments, cwd=self.folder, **variables)
+
+
+def with_requirements(name, extras=()):
+    distribution = metadata.distribution(name)
+    yield distribution
+    for needed in map(Requirement, distribution.requires or []):
+        if not needed.marker or any(needed.marker.evaluate({"extra": e}) for e in ("", *extras)):
+            yield from with_requirements(needed.name, needed.extras)
 
 
 @pytest.fixture
@@ -75,27 +95,40 @@ def wheel(source):
 
 
 @pytest.fixture(scope="module")
-def games():
+def kept(tmp_path_factory):
+    """A cache that is kept from one install to the next, as between CI jobs."""
+    folder = os.environ.get("NUMBA_CACHE_DIR") or tmp_path_factory.mktemp("compiled")
+    return {"NUMBA_CACHE_DIR": os.path.abspath(folder)}
+
+
+@pytest.fixture(scope="module")
+def games(kept):
     """The digest of the games that the checkout plays."""
-    return run(sys.executable, USER, "play", cwd=ROOT, PYTHONPATH=str(ROOT))
+    return run(sys.executable, USER, "play", cwd=ROOT, PYTHONPATH=str(ROOT), **kept)
 
 
-def test_the_wheel_plays_without_torch_and_trains_with_the_extra(folder, source, wheel, games):
-    venv = Venv(folder, wheel)
+def test_the_wheel_plays_without_torch_and_trains_with_the_extra(
+    folder, source, wheel, games, kept
+):
+    venv = Venv(folder)
+    venv.install(wheel)
     for package in PACKAGES:
         assert files(venv.packages / package) == files(source / package)
     assert not any(venv.packages.glob("torch*"))
-    assert venv.run("user.py", "play") == games
+    assert venv.run("user.py", "play", **kept) == games
     match = "venv/bin/parlour", "match", "olympics", "proportional", "random", "--games", "100"
-    assert "proportional" in run(*match, cwd=folder)
+    assert "proportional" in run(*match, cwd=folder, **kept)
     with pytest.raises(AssertionError, match="ImportError: this needs Parlour's 'train' extra"):
         venv.run("-c", "import parlour; parlour.sb3_vec_env('Olympics-v0', 2)")
-    venv.install(f"{wheel}[train]", TORCH)
-    assert venv.run("user.py", "train").split() == ["20", "20"]
+    venv.borrow_torch()
+    venv.install(f"{wheel}[train]")
+    assert not any(venv.packages.glob("torch*"))
+    assert venv.run("user.py", "train", **kept).split() == ["20", "20"]
 
 
 def test_a_git_url_installs_and_plays_where_nothing_can_be_written(folder, source, games):
-    venv = Venv(folder, f"git+{source.as_uri()}")
+    venv = Venv(folder)
+    venv.install(f"git+{source.as_uri()}")
     run("chmod", "-R", "a-w", ".", cwd=folder)
     # Root may write anywhere, unless it gives up that capability.
     humbly = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] * (os.geteuid() == 0)
@@ -112,9 +145,13 @@ def test_the_oldest_versions_that_are_allowed(folder, wheel, games):
     extras = project["optional-dependencies"]
     floors = {*project["dependencies"], *extras["train"], *extras["draw"]}
     assert all(re.fullmatch(r"[\w-]+>=[\d.]+", floor) for floor in floors)
-    oldest = [TORCH if f.startswith("torch>") else f.replace(">=", "==") for f in sorted(floors)]
-    venv = Venv(folder, f"{wheel}[train,draw]", *oldest)
+    oldest = [floor.replace(">=", "==") for floor in floors if not floor.startswith("torch>")]
+    venv = Venv(folder)
+    venv.borrow_torch()
+    venv.install(f"{wheel}[train,draw]", *sorted(oldest))
+    assert not any(venv.packages.glob("torch*"))
     assert venv.run("user.py", "play") == games
+    assert any(venv.packages.glob("parlour/engine/__pycache__/*.code"))
     assert venv.run("user.py", "train").split() == ["20", "20"]
     assert venv.run("user.py", "draw").split() == ["3", "3"]
 
