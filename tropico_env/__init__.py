@@ -12,9 +12,11 @@ __all__ = ["MemoryReport", "env", "memory_report", "parallel_env"]
 
 _RECALL = {"players": 1, "picks": "random", "cards_to_win": None, "max_rounds": 54}
 _SHUFFLE = {**_RECALL, "colours": 1, "deck": {"swap_places": 6}}
+_TRACK = {**_RECALL, "colours": 1, "deck": {"lift": 6}, "notebook": 3, "guesses": "notebook"}
 
 _register(_GAME, "Tropico-v0", opponent="recent")
 _register(_GAME, "TropicoNotebook-v0", opponent="recent", notebook=3)
+_register(_GAME, "TropicoTrack-v0", **_TRACK)
 _register(_GAME, "TropicoRecall-v0", **_RECALL)
 _register(_GAME, "TropicoShuffle-v0", **_SHUFFLE)
 _register(_GAME, "TropicoBlind-v0", **_SHUFFLE, show_guesses=False)

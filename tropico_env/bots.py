@@ -1,7 +1,7 @@
 """The bots of Mémo Tropico. They read a counter only where their notebook has it."""
 
 from parlour.kit import Bot, State, any_of, bits, kernel
-from tropico_env.rules import legal
+from tropico_env.rules import legal, possible_places
 from tropico_env.settings import NO_NOTEBOOK, Settings
 from tropico_env.state import DROP, GUESS, NAMED
 
@@ -22,15 +22,7 @@ def card_counter(state: State, key: int) -> int:
 
 @kernel
 def pick_or_guess(state: State, key: int) -> int:
-    places = legal(state)
-    if state.step == GUESS:
-        entries = state.notebooks[state.seat]
-        places &= ~entries
-        while entries:
-            place, entries = bits.lowest(entries), bits.without_lowest(entries)
-            if state.animal[place] == state.card[NAMED]:
-                return place
-    return any_of(key, places)
+    return any_of(key, possible_places(state) if state.step == GUESS else legal(state))
 
 
 @kernel

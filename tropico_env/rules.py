@@ -36,7 +36,7 @@ def legal(state: State) -> int:
     if state.step == DROP:
         return int(state.notebooks[state.seat])
     if state.step == GUESS:
-        return bits.first_n(state.covers)
+        return possible_places(state) if state.notebook_guesses else bits.first_n(state.covers)
     if state.step == FIRST_PICK:
         return places_of_colour(state, state.card[FIRST_COLOUR])
     return places_of_colour(state, state.card[SECOND_COLOUR]) & ~bits.only(state.picked)
@@ -81,7 +81,7 @@ def go_on(state: State, taking_in: int) -> None:
         if state.card[KIND] != ANIMAL:
             state.seat, state.step = CHANCE if state.random_picks else state.turner, FIRST_PICK
             return
-    state.seat, state.step = seat_after(state, state.turner, state.misses), GUESS
+    state.seat, state.step = CHANCE if state.notebook_guesses else guesser(state), GUESS
 
 
 @kernel
@@ -113,6 +113,7 @@ def swap(state: State, a: int, b: int) -> None:
 
 @kernel
 def guess(state: State, place: int) -> None:
+    state.seat = guesser(state)  # A guess that chance makes for a seat is the seat's own.
     right = state.animal[place] == state.card[NAMED]
     if state.reward_guesses:
         state.rewards[state.seat] += 1.0 if right else -1.0 / (state.covers - 1)
@@ -164,6 +165,22 @@ def happen(state: State, event: int, actor: int, places: int) -> None:
 @kernel
 def picker(state: State) -> int:
     return int(NOBODY if state.random_picks else state.turner)
+
+
+@kernel
+def guesser(state: State) -> int:
+    return seat_after(state, state.turner, state.misses)
+
+
+@kernel
+def possible_places(state: State) -> int:
+    """Where the card's animal may be, going by the guesser's notebook."""
+    notebook = entries = state.notebooks[guesser(state)]
+    while entries:
+        place, entries = bits.lowest(entries), bits.without_lowest(entries)
+        if state.animal[place] == state.card[NAMED]:
+            return bits.only(place)
+    return int(bits.first_n(state.covers) & ~notebook)
 
 
 @kernel

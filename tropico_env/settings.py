@@ -27,6 +27,7 @@ class Settings(kit.Settings):
     picks: str = "player"
     show_guesses: bool = True
     reward: str | None = None  # "win", or "guess" in solitaire.
+    guesses: str = "player"
 
     def __post_init__(self) -> None:
         players = checks.integer("players", self.players, 1, MAX_PLAYERS)
@@ -43,7 +44,13 @@ class Settings(kit.Settings):
             picks=checks.choice("picks", self.picks, ["player", "random"]),
             show_guesses=checks.flag("show_guesses", self.show_guesses),
             reward=checks.choice(f"reward (with players={players})", reward, rewards),
+            guesses=checks.choice("guesses", self.guesses, ["player", "notebook"]),
         )
+        if self.guesses == "notebook" and NO_NOTEBOOK in map(self.memory, range(players)):
+            raise ValueError(
+                f"guesses='notebook' needs a notebook of 0 to {covers} entries in every seat, "
+                f"not notebook={self.notebook}"
+            )
 
     def _checked_notebook(self) -> object:
         def one(size: object) -> int | None:

@@ -27,6 +27,7 @@ def record(covers: int, cards: int) -> np.dtype[Any]:
         ("covers", "i1"),
         ("colours", "i1"),
         ("random_picks", "?"),
+        ("notebook_guesses", "?"),
         ("show_guesses", "?"),
         ("reward_guesses", "?"),
         ("step", "u1"),
@@ -65,6 +66,7 @@ def box(settings: Settings) -> Array:
     for name in "players", "covers", "colours", "show_guesses", "max_rounds", "top_score":
         state[name] = getattr(settings, name)
     state["random_picks"] = settings.picks == "random"
+    state["notebook_guesses"] = settings.guesses == "notebook"
     state["reward_guesses"] = settings.reward == "guess"
     state["cards_to_win"] = min(settings.cards_to_win or MAX_CARDS + 1, MAX_CARDS + 1)
     state["deck_size"] = state["in_stack"] = len(cards)

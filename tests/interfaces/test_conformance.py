@@ -300,7 +300,7 @@ def test_dict_observations_hold_the_same_numbers(interface, id):
         assert (seen if interface is Single else {k: v[0] for k, v in seen.items()}) in space
 
 
-@over("id", [id for id in IDS if "Tropico" in id])
+@over("id", [id for id in IDS if "Tropico" in id and "Track" not in id])  # There, no seat guesses.
 @every_interface
 def test_diagnostics_name_the_right_place_and_change_nothing_else(interface, id):
     driver, view = started(interface, id, diagnostics=True, reward="guess")

@@ -29,11 +29,12 @@ class Tropico:
     def __init__(
         self, deal, table_pick=None, *, players=2, covers=9, colours=3, deck=COPIES,
         cards_to_win=5, max_rounds=200, notebook=None, picks="player", show_guesses=True,
-        reward=None,
+        reward=None, guesses="player",
     ):  # fmt: skip
         self.players, self.covers, self.colours = players, covers, colours
         self.cards_to_win, self.max_rounds = cards_to_win, max_rounds
         self.picks, self.table_pick, self.show_guesses = picks, table_pick, show_guesses
+        self.guesses = guesses
         self.reward = reward or ("guess" if players == 1 else "win")
         self.limits = notebook if isinstance(notebook, list | tuple) else [notebook] * players
         self.PASS = covers
@@ -50,6 +51,7 @@ class Tropico:
         self.turner = self.rounds = self.events = 0
         self.card = self.first_pick = self.event = self.winner = None
         self.over = False
+        self._rewards = [0] * players
         self._script = self._play()
         next(self._script)
 
@@ -83,10 +85,10 @@ class Tropico:
             yield from self._stir()
             for turn in range(self.players):
                 seat = (self.turner + turn) % self.players
-                place = yield from self._ask(seat, "guess", range(self.covers))
+                place = yield from self._guess(seat)
                 right = self.animal_at[place] == self.card.animal
                 if self.reward == "guess":
-                    self._rewards[seat] = 1 if right else -1 / (self.covers - 1)
+                    self._rewards[seat] += 1 if right else -1 / (self.covers - 1)
                 if right or turn == self.players - 1:
                     self.card = None
                     if right:
@@ -100,6 +102,16 @@ class Tropico:
                 if right:
                     break
             self.turner = (self.turner + 1) % self.players
+
+    def _guess(self, seat):
+        if self.guesses == "notebook":
+            return self.table_pick(self._possible(seat), None)
+        return (yield from self._ask(seat, "guess", range(self.covers)))
+
+    def _possible(self, seat):
+        notebook = self.notebooks[seat]
+        known = [place for place in notebook if notebook[place][0] == self.card.animal]
+        return known or [place for place in range(self.covers) if place not in notebook]
 
     def _stir(self):
         kind, actor = self.card.kind, self.turner if self.picks == "player" else None
@@ -160,8 +172,7 @@ class Tropico:
         if bot == "random" or self.phase not in ("guess", "drop"):
             return self.legal()
         if self.phase == "guess":
-            known = [place for place in notebook if notebook[place][0] == self.card.animal]
-            return known or [place for place in range(self.covers) if place not in notebook]
+            return self._possible(self.seat)
         places = sorted(notebook, key=lambda place: (notebook[place][1], place))
         if bot == "card_counter":
             wanted = self.card and self.card.animal

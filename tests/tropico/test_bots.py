@@ -67,8 +67,8 @@ def test_a_bot_refuses_a_seat_without_a_notebook(bot):
 
 
 def test_an_unknown_bot_is_named_with_the_known_ones():
-    with pytest.raises(ValueError, match=r"'random', 'recent', 'card_counter'.* not 'Recent'"):
-        five_covers(find(0), notebook=2).games.bot_actions("Recent")
+    with pytest.raises(ValueError, match=r"'random', 'recent', 'card_counter'.* not 'latest'"):
+        five_covers(find(0), notebook=2).games.bot_actions("latest")
 
 
 def test_seat_0s_share_of_recents_games_against_itself():

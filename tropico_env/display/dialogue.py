@@ -70,8 +70,10 @@ class Dialogue(kit.Dialogue):
             said += [f"{deed(after, viewer)}."] if before.memory[viewer] != NO_NOTEBOOK else []
         if before.step == GUESS:
             animal = ANIMAL_NAMES[before.card[NAMED]]
-            right = after.scores[before.seat] > before.scores[before.seat]
-            said += [f"{mover} {'won' if right else 'missed'} the {animal}{' card' * int(right)}."]
+            seat = (before.turner + before.misses) % settings.players  # Chance may guess for it.
+            right = after.scores[seat] > before.scores[seat]
+            outcome = f"won the {animal} card" if right else f"missed the {animal}"
+            said += [f"{who(seat, viewer)} {outcome}."]
         if before.step == DROP and viewer is None:
             said += [f"{mover} forgot place {action}."]
         return " ".join(said)
