@@ -3,10 +3,6 @@
 The names in `__all__`, here and in each game's package, are the public ones.
 """
 
-import typing as _typing
-
-from parlour import extras as _extras
-from parlour import registry as _registry
 from parlour.engine.games import Turn
 from parlour.errors import ForfeitWarning, IllegalActionError, PlayerError
 from parlour.evaluation.contests import gate, rank
@@ -16,13 +12,11 @@ from parlour.evaluation.report import Report
 from parlour.evaluation.results import MatchResult
 from parlour.interfaces.batch import Batch, batch
 from parlour.interfaces.pettingzoo import aec_env, parallel_env
+from parlour.interfaces.sb3_factory import sb3_vec_env
 from parlour.players.player import Player, Pool
 from parlour.records.files import RecordError, read_records
 from parlour.records.record import GameRecord
 from parlour.version import __version__ as __version__
-
-if _typing.TYPE_CHECKING:
-    from parlour.interfaces.sb3 import SB3Env
 
 __all__ = [
     "Batch",
@@ -46,14 +40,3 @@ __all__ = [
     "read_records",
     "sb3_vec_env",
 ]
-
-
-def sb3_vec_env(id: str, num_envs: int, **keywords: _typing.Any) -> "SB3Env":
-    """One seat in each of `num_envs` games, as a Stable-Baselines3 `VecEnv` with masks.
-
-    It takes the keywords of `gymnasium.make`, and `seed` and `threads`.
-    """
-    _extras.need("stable_baselines3", "train")
-    from parlour.interfaces.sb3 import SB3Env
-
-    return SB3Env(num_envs, **_registry.lookup(id) | keywords)

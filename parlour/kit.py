@@ -4,7 +4,7 @@ from parlour import checks
 from parlour.engine import bits
 from parlour.engine.compiler import allocating_kernel, compiled, kernel
 from parlour.engine.dialogue import Dialogue
-from parlour.engine.game import Bot, Game, Settings
+from parlour.engine.game import Bot, Game, MoveRequest, Settings
 from parlour.engine.keys import any_of, below, fold_in, shuffle
 from parlour.engine.layout import ABSENT, Field, Layout, share
 from parlour.engine.state import (
@@ -18,7 +18,6 @@ from parlour.engine.state import (
     seen_from,
     state_type,
 )
-from parlour.players.request import MoveRequest
 from parlour.registry import register
 
 __all__ = [

@@ -17,6 +17,22 @@ from parlour.engine.game import Game, Settings
 _SINGLE = "parlour.interfaces.gym_single:SingleEnv"
 _VECTOR = "parlour.interfaces.gym_vector:VectorEnv"
 
+# The interfaces' options, with a hint for one that is given where it does not apply.
+_OPTIONS = {
+    **dict.fromkeys(["on_illegal", "render_mode", "spectator", "diagnostics"], ""),
+    "dict_observations": "",
+    "autoreset": "only parlour.batch takes it",
+    "autoreset_mode": (
+        "only our own vector environment takes it; with vectorization_mode='sync' or 'async', "
+        "pass vector_kwargs={'autoreset_mode': ...}"
+    ),
+    "max_episode_steps": "gymnasium.make, make_vec and parlour.sb3_vec_env take it",
+    "opponent": "it is for the interfaces in which you play one seat",
+    "seat": "it is for the interfaces in which you play one seat",
+    "seed": "pass it to reset()",
+    "threads": "only parlour.batch, parlour.sb3_vec_env and our own vector environment take it",
+}
+
 _games: dict[str, Game] = {}
 
 
@@ -56,9 +72,9 @@ def lookup(id: str) -> dict[str, Any]:
     return dict(ids[name])
 
 
-def every_seat(id: str, keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """As `lookup`, with the user's keywords, for an interface that has no opponent."""
-    return {key: value for key, value in lookup(id).items() if key != "opponent"} | dict(keywords)
+def lookup_for(id: str, options: Collection[str] = ()) -> dict[str, Any]:
+    """As `lookup`, without the options of other interfaces than one that takes these."""
+    return {k: v for k, v in lookup(id).items() if k in options or k not in _OPTIONS}
 
 
 def game_named(name: object) -> Game:
@@ -68,13 +84,16 @@ def game_named(name: object) -> Game:
 
 
 def configure(
-    address: str, keywords: Mapping[str, Any], options: Collection[str] = ()
+    address: object, keywords: Mapping[str, Any], options: Collection[str] = ()
 ) -> tuple[Game, Settings]:
     """Check the settings. `options` are the interface's own keywords, for the error's sake."""
     if not isinstance(address, str) or ":" not in address:
         raise TypeError(f"the id chooses the game, so leave out game={checks.shown(address)}")
     game: Game = pkgutil.resolve_name(address)
     names = [field.name for field in dataclasses.fields(game.settings)]
+    for name in keywords:
+        if name not in names and _OPTIONS.get(name):
+            raise TypeError(f"{name} is not a setting, and does not apply here: {_OPTIONS[name]}")
     checks.known_names("setting", keywords, [*names, *options])
     return game, game.settings(**keywords)
 

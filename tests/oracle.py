@@ -55,7 +55,7 @@ def assert_uniform(outcomes, possible):
 def every_view(games):
     """What each seat of each game sees, whether or not it is to move."""
     which, seats = np.indices((len(games), games.settings.players)).reshape(2, -1)
-    return games._engine.look(which, seats, games.settings).reshape(
+    return games._games.look(which, seats, games.settings).reshape(
         len(games), -1, games.layout.size
     )
 

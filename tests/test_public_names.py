@@ -15,7 +15,7 @@ import parlour
 import tropico_env
 from olympics_env.selfplay import recipe
 from parlour import cli, scripts
-from parlour.interfaces.base import _options_of
+from parlour.interfaces.base import options_of
 from tropico_env.memory import report
 
 ROOT = Path(__file__).parents[1]
@@ -64,13 +64,13 @@ def environments():
         "parallel_env": parlour.parallel_env(id),
     }.items():
         yield from members(f"{name}()", type(env))
-        yield from (f"{name}({keyword}=)" for keyword in _options_of(type(env)))
+        yield from (f"{name}({keyword}=)" for keyword in options_of(type(env)))
     yield from members("layout", type(env.layout))
     batch = parlour.batch(id, 1)
     for name, value in ("parlour.Batch", batch), ("parlour.Pool", parlour.Pool(["random"])):
         yield from (f"{name}.{key}" for key in vars(value) if key[0] != "_")
     yield from (f"layout.{key}" for key in vars(env.layout) if key[0] != "_")
-    yield from (f"batch({keyword}=)" for keyword in _options_of(type(batch)))
+    yield from (f"batch({keyword}=)" for keyword in options_of(type(batch)))
     for part in report.Profile, report.Score:
         yield from members(f"tropico_env.MemoryReport's {part.__name__}", part)
     for package in olympics_env, tropico_env:

@@ -1,6 +1,6 @@
 """What a best response gains against a deterministic player, by playing out every position.
 
-The real rules move records in which each card that nobody has seen is `_UNSEEN`. When one comes to
+The real rules move states in which each card that nobody has seen is `_UNSEEN`. When one comes to
 hand, it is turned up as every card that it could be. These count as equally likely, and a deal in
 which no card fits is played on until that shows: as in the solver, this changes no value.
 """
@@ -14,10 +14,12 @@ from olympics_env.exact.solver import check_size
 from olympics_env.game import GAME
 from olympics_env.settings import MAX_CARDS, Settings
 from olympics_env.state import OFFERED, TRADED
-from parlour.engine.games import Engine
+from parlour.engine.games import Games
 from parlour.errors import PlayerError
-from parlour.kit import Array, MoveRequest, State, allocating_kernel, bits, compiled, kernel
+from parlour.kit import Array, State, allocating_kernel, bits, compiled, kernel
+from parlour.players import loading
 from parlour.players.player import Player, has_state, is_sb3, sb3_policy
+from parlour.players.runner import Runner
 from parlour.players.seated import seat_player
 
 MOST_CARDS = {2: 10, 3: 10, 4: 10}  # By slots.
@@ -39,7 +41,7 @@ def exploitability(
     """
     settings = Settings(cards=cards, slots=slots, advanced=advanced, view=view)
     check_size("exploitability", settings, MOST_CARDS)
-    response = _Response(Player(player), settings)
+    response = _Response(loading.load(Player(player), GAME), settings)
     openings = GAME.box(settings).repeat(2)
     openings["seat"] = _RESPONDER, _PLAYER
     return round(float(response.values(openings).mean()), 12) + 0.0  # So that 0 is 0.0 exactly.
@@ -49,16 +51,17 @@ class _Response:
     """Lines of play meet again only at a trade, so only the positions after one are remembered."""
 
     def __init__(self, player: Player, settings: Settings) -> None:
-        policy = player._player
+        policy = player.policy
         recurrent = hasattr(sb3_policy(policy), "lstm_actor")
         if player.sample or (recurrent if is_sb3(policy) else has_state(policy)):
             raise PlayerError(
                 f"player {player.name} {'samples' if player.sample else 'has state'}, but "
                 "exploitability needs one whose action depends on its observation alone"
             )
-        self.settings, self.player = settings, seat_player(player, GAME, settings)
-        self.engine = Engine(GAME, settings, _AT_ONCE)
-        self.engine.sittings["luck"] = self.engine.everyone  # A bot asked twice has new luck.
+        self.settings = settings
+        self.player = seat_player(player, GAME, settings)
+        self.runner = Runner(Games(GAME, settings, _AT_ONCE))
+        self.runner.games.reseed(0)  # So that a bot which is asked twice has two keys.
         self.known = {-1: -1.0, 0: 0.0, 1: 1.0, _NO_TRADE: np.nan}  # Values, by outcome.
 
     def values(self, states: Array) -> Array:
@@ -70,7 +73,7 @@ class _Response:
             asked = np.flatnonzero((states["seat"] == _PLAYER) & (moves & (moves - 1) != 0))
             for start in range(0, len(asked), _AT_ONCE - _ASKED_TWICE):
                 part = asked[start : start + _AT_ONCE - _ASKED_TWICE]
-                moves[part] = 1 << self._ask(states, moves, part)
+                moves[part] = 1 << self._ask(states, part)
             states, first_moves, outcomes = compiled(_play)(states, moves)
             steps.append((count, origins, chances, first_moves, outcomes))
 
@@ -96,13 +99,11 @@ class _Response:
             new = new[len(states) :]
         return np.array([self.known[key] for key in keys])[numbers]
 
-    def _ask(self, states: Array, legal: Array, which: Array) -> Array:
-        engine, again = self.engine, which[:: -(-len(which) // _ASKED_TWICE)]
+    def _ask(self, states: Array, which: Array) -> Array:
+        again = which[:: -(-len(which) // _ASKED_TWICE)]
         both = np.concatenate([which, again])
-        places = engine.everyone[: len(both)]
-        states.take(both, out=engine.games[: len(both)], mode="clip")
-        engine.sittings["legal"][places] = legal[both]
-        actions = engine.call(MoveRequest(engine, self.player, places))
+        self.runner.games.load(states.take(both))
+        actions = self.runner.ask(self.player, np.arange(len(both), dtype=np.int64))
         first, second = np.split(actions, [len(which)])
         if (first[np.searchsorted(which, again)] != second).any():
             raise PlayerError(

@@ -34,8 +34,8 @@ def find(settings: Settings, judge: object = None) -> Judge:
     settings = dataclasses.replace(settings, view="history")
     if judge is None:
         return _default(settings)
-    if isinstance(judge, Player) and isinstance(judge._player, Agent):
-        return _learned(judge.name, judge._player, settings)
+    if isinstance(judge, Player) and isinstance(judge.policy, Agent):
+        return _learned(judge.name, judge.policy, settings)
     if not isinstance(judge, str | os.PathLike):
         raise TypeError(f"a judge must be {WANTED}, not {checks.shown(judge)}")
     name = os.fspath(judge)

@@ -45,7 +45,7 @@ def review(
         id: One of Olympics'.
         **settings: The game's. Those of recorded games need not be given.
     """
-    keywords = registry.every_seat(id, {})
+    keywords = registry.lookup_for(id)
     if keywords.pop("game") != GAME.address:
         raise ValueError(f"olympics_env.review needs one of Olympics' ids, not {id!r}")
     keywords |= settings

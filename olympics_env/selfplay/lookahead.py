@@ -5,7 +5,7 @@ import numpy as np
 from olympics_env.rules import mark_unseen, place_in_stack
 from olympics_env.state import OFFERED
 from parlour.engine.games import Turn
-from parlour.interfaces.batch import Batch
+from parlour.interfaces.batch import Batch, load_states, read_states
 from parlour.kit import Array, State, compiled, kernel
 
 
@@ -15,12 +15,14 @@ def outcomes(games: Batch, which: Array, actions: Array) -> tuple[Array, Turn]:
     Returns the index in `which` of each copy, and the copies' turn. Those of one action are equally
     likely, as far as the seats can tell.
     """
-    records = games._engine.games.take(which)
-    unseen = np.zeros((len(which), records["cards"][0] + 1), np.bool_)
-    compiled(_list_cards)(records, actions, unseen)
+    states = read_states(games, which)
+    unseen = np.zeros((len(which), states["cards"][0] + 1), np.bool_)
+    compiled(_list_cards)(states, actions, unseen)
     origins, cards = np.nonzero(unseen)
     copies = games.select(which[origins], autoreset=False)
-    compiled(_stack_the_deck)(copies._engine.games, actions[origins], cards.copy())
+    stacked = states.take(origins)
+    compiled(_stack_the_deck)(stacked, actions[origins], cards.copy())
+    load_states(copies, stacked)
     return origins, copies.step(actions[origins])
 
 

@@ -13,16 +13,18 @@ import math
 import secrets
 import sys
 import textwrap
+from collections.abc import Iterator
 
 import numpy as np
 
 from parlour import checks, registry, words
 from parlour.cli import parsing, terminal
-from parlour.engine.games import Engine, Turn
+from parlour.engine.games import Games
 from parlour.engine.state import Array
 from parlour.evaluation import matches
 from parlour.players import seating
-from parlour.records.record import logged
+from parlour.players.runner import Runner
+from parlour.records.recorder import Recorder
 from parlour.words import printable
 
 
@@ -48,11 +50,11 @@ def run(args: argparse.Namespace) -> int:
     with matches.recording(args.record, args.overwrite) as writer:
         table = _set_table(args, seed)
         print("Dealing. If the rules are not compiled yet, that takes a while.", file=sys.stderr)
-        table.reset()
+        table.runner.reset()
         try:
             with terminal.pages():
-                while not table.record(0).over:
-                    table.step([_your_move(table)])
+                while not table.games.state(0).over:
+                    table.play(_your_move(table))
         except BaseException as cause:
             unrecorded = " Only a finished game is recorded." if writer else ""
             print(f"\nThe game with --seed {seed} was not finished.{unrecorded}")
@@ -60,48 +62,51 @@ def run(args: argparse.Namespace) -> int:
                 return 0
             raise
         if writer:
-            writer.write(*logged(table))
+            writer.write(*table.recorder.take(table.runner))
     print("", table.story(), "", table.text(), sep="\n")
     saved = f", and is recorded in {printable(args.record)}" if writer else ""
     print(f"That game had --seed {seed}{saved}.")
     return 0
 
 
-class _Table(Engine):
+class _Table:
     """One game, with what the person has been told of the moves since their last."""
 
-    reports: list[str]
+    def __init__(self, games: Games, plan: seating.Plan) -> None:
+        self.games = games
+        self.reports: list[str] = []
+        self.recorder = Recorder(1)
+        self.runner = Runner(games, plan, watch=self._watch)
 
-    def step(self, actions: list[int]) -> Turn:
+    def play(self, action: int) -> None:
         self.reports = []
-        return super().step(actions)
+        self.runner.step([action])
 
-    def _advance(self, which: Array, actions: Array, turn: Turn) -> int:
-        before = self.record(0)
-        waiting = super()._advance(which, actions, turn)
-        if actions[0] >= 0 and not before.over:  # With a log, every move comes through here.
-            move = before, int(actions[0]), self.record(0)
-            self.reports.append(self.game.dialogue.report(self.settings, *move, self.viewer(0)))
-        return waiting
+    @contextlib.contextmanager
+    def _watch(self, games: Games, which: Array) -> Iterator[None]:
+        before = games.state(0)
+        with self.recorder(games, which):
+            yield
+        move = before, int(games.episodes["played"][0]), games.state(0)
+        self.reports.append(games.game.dialogue.report(games.settings, *move, games.viewer(0)))
 
     def heading(self) -> str:
-        numbers = self.sittings["player"][0, : self.settings.players].tolist()
-        seats = [
-            f"seat {seat} is {self.roster[number].name if number in self.roster else 'you'}"
-            for seat, number in enumerate(numbers)
-        ]
-        return printable(f"{self.game.name.title()}: {', '.join(seats)}. For the rules, type help.")
+        seats = ", ".join(
+            f"seat {seat} is {player.name if player else 'you'}"
+            for seat, player in enumerate(self.runner.seated_in(0))
+        )
+        return printable(f"{self.games.game.name.title()}: {seats}. For the rules, type help.")
 
     def story(self) -> str:
         return textwrap.fill(" ".join(filter(None, self.reports)), 79)
 
     def text(self) -> str:
-        return self.game.text(self.settings, self.record(0), self.viewer(0))
+        return self.games.game.text(self.games.settings, self.games.state(0), self.games.viewer(0))
 
     def hint(self, spelt: dict[int, str]) -> str:
-        for bot in self.game.dialogue.hints:
+        for bot in self.games.game.dialogue.hints:
             with contextlib.suppress(ValueError, OSError):  # Other settings, or no weights.
-                action = int(self.bot_actions(bot)[0])
+                action = int(self.runner.bot_actions(bot)[0])
                 return f"{bot} would play {spelt.get(action, action)}."
         return "This game has no hints."
 
@@ -112,24 +117,24 @@ def _set_table(args: argparse.Namespace, seed: int) -> _Table:
     game, settings = parsing.game_and_settings(args)
     if args.opponents and settings.players == 1:
         raise ValueError("solitaire has no opponent: name none, or --set players=2")
-    table = _Table(game, settings, 1, on_illegal="raise", one_seat=True)
-    table.log, table.reports = [], []
-    table.seed(seed)
+    games = Games(game, settings, 1, one_seat=True)
+    games.seed(seed)
     if args.seat is not None:
         checks.integer("--seat", args.seat, 0, settings.players - 1)
-    table.seat_agent(args.seat)
+    games.seat_agent(args.seat)
     named = [parsing.player(text) for text in args.opponents]
     named = named or [registry.lookup(args.id).get("opponent", "random")]
-    table.sit(*seating.against(named if len(named) > 1 else named[0], game, settings))
-    return table
+    return _Table(games, seating.against(named if len(named) > 1 else named[0], game, settings))
 
 
 def _your_move(table: _Table) -> int:
     """Show the game, and ask until the answer is a legal action. EOFError means leaving."""
-    dialogue, settings, game = table.game.dialogue, table.settings, table.record(0)
-    story, legal = table.story(), np.flatnonzero(table.masks()[0]).tolist()
+    games = table.games
+    dialogue, settings, state = games.game.dialogue, games.settings, games.state(0)
+    story = table.story()
+    legal = np.flatnonzero(games.masks()[0]).tolist()
     page = table.heading(), story + "\n" * (2 - story.count("\n")), table.text()  # A steady height.
-    seconds = dialogue.pause(settings, game)
+    seconds = dialogue.pause(settings, state)
     if seconds is not None and seconds < math.inf and terminal.has_keys():
         _count_down(page, seconds)
         return legal[0]
@@ -145,7 +150,7 @@ def _your_move(table: _Table) -> int:
     elif len(legal) == 1:
         prompt = f"Only one move is legal. Press Enter for it [{listed}]: "
     else:
-        prompt = f"{dialogue.question(settings, game)} [{', '.join([listed, *commands])}]: "
+        prompt = f"{dialogue.question(settings, state)} [{', '.join([listed, *commands])}]: "
 
     terminal.show(*page)
     while True:
@@ -157,13 +162,13 @@ def _your_move(table: _Table) -> int:
         if word == "help":
             terminal.show(dialogue.rules or "This game has no help.", page[-1])
         elif word == "hint":
-            print(dialogue.advice(settings, game) or table.hint(spelt))
+            print(dialogue.advice(settings, state) or table.hint(spelt))
         elif action is not None and action in legal:
             return action
         elif seconds is not None or (not typed and len(legal) == 1):
             return legal[0]
         elif action is not None:
-            print(dialogue.refusal(settings, game, action))
+            print(dialogue.refusal(settings, state, action))
         else:
             fault = f"{printable(checks.shown(typed))} is not a move. " if typed else ""
             print(f"{fault}Type {listed}; or {', '.join(commands)}.")

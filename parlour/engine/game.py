@@ -1,18 +1,20 @@
-"""What a game provides to the engine."""
+"""The contract: what a game provides to the engine, and what its bots are given."""
 
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+import numpy as np
+
+from parlour import checks
 from parlour.engine.dialogue import Dialogue
 from parlour.engine.layout import Layout
 from parlour.engine.state import Array, State
 
-if TYPE_CHECKING:
-    from parlour.players.request import MoveRequest
+MAX_ACTIONS = 63  # A set of legal actions is the bits of one integer.
 
 
 @dataclass(frozen=True)
@@ -24,68 +26,134 @@ class Settings(ABC):
     @property
     @abstractmethod
     def actions(self) -> int:
-        """The size of the action space: at most 63."""
+        """The size of the action space: at most 63. Chance may have up to 63 moves regardless."""
 
     @property
-    @abstractmethod
     def pass_action(self) -> int:
         """The one action in the mask of a seat that cannot move."""
+        return 0
 
     @property
-    @abstractmethod
     def piles(self) -> tuple[int, ...]:
         """The sizes of the piles to shuffle. A deal is a permutation of each, end to end."""
+        return ()
 
-    @abstractmethod
     def read_deal(self, deal: object) -> Array:
-        """Check a user's fixed deal, and return it as the piles."""
+        """Check a user's fixed deal, by default a list of piles, and return it end to end."""
+        if not checks.is_sequence(deal) or len(deal) != len(self.piles):
+            raise ValueError(f"deal must be {len(self.piles)} piles, not {checks.shown(deal)}")
+        pairs = zip(deal, self.piles, strict=True)
+        piles = [checks.permutation("a pile of the deal", *pair) for pair in pairs]
+        return np.concatenate([np.empty(0, np.int16), *piles])
 
-    @abstractmethod
     def write_deal(self, piles: Array) -> object:
         """The inverse of `read_deal`."""
+        return [pile.tolist() for pile in np.split(piles, np.cumsum(self.piles, dtype=int))[:-1]]
 
     def memory(self, seat: int) -> int:
         """A number for the rules, where they depend on what the player in this seat perceives."""
         return 0
 
     def keep(self, **checked: object) -> None:
+        """Store the checked values of these fields, though the dataclass is frozen."""
         for name, value in checked.items():
             object.__setattr__(self, name, value)
 
     _keep = keep  # Its name in the template of release 0.1.
 
 
+class MoveRequest(Protocol):
+    """The games in which one player is to move. Each array has a row for each of them."""
+
+    @property
+    def settings(self) -> Any:
+        """The game's settings, with what this player perceives."""
+
+    @property
+    def budget(self) -> int | None:
+        """How hard to look, for a bot that takes a budget."""
+
+    @property
+    def observations(self) -> Array:
+        """What the seat to move sees."""
+
+    @property
+    def masks(self) -> Array:
+        """Its legal actions, as int8."""
+
+    @property
+    def seats(self) -> Array:
+        """The seat to move."""
+
+    @property
+    def keys(self) -> Array:
+        """A key for the random numbers of this move."""
+
+    @property
+    def states(self) -> Array:
+        """Copies of the states, for compiled bots, which must leave what is hidden unread."""
+
+
 @dataclass(frozen=True)
 class Bot:
-    """A cheap bot has `kernel(state, key) -> action`; any other, `play(request) -> actions`."""
+    """A player with a name. It has a `kernel` or a `play`."""
 
     kernel: Callable[[State, int], int] | None = None
-    play: Callable[["MoveRequest"], Array] | None = None
-    check: Callable[[Any, int], None] | None = None  # Raises if it cannot play (settings, seat).
-    budget: int | None = None  # The default, for a bot that takes one.
+    """`(state, key) -> action`, for a bot that is cheap enough to move inside the compiled loop."""
+    play: Callable[[MoveRequest], Array] | None = None
+    """`(request) -> actions`, which Python calls with all the games that wait for the bot."""
+    check: Callable[[Any, int], None] | None = None
+    """`(settings, seat)` raises a ValueError where the bot cannot play."""
+    budget: int | None = None
+    """The default, for a bot that takes a budget."""
     max_budget: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Game:
+    """A game's definition. The fields with a default are optional."""
+
     name: str
-    address: str  # "module:name" of this object, by which other processes find it.
+    """What records and the command line call it."""
+    address: str
+    """The "module:name" of this object, by which other processes find it."""
     settings: type[Settings]
-    box: Callable[[Any], Array]  # settings -> one record, as it is before any deal.
-    rules: ModuleType  # Kernels: start(game, box, deal), legal(game) -> set, step(game, action).
+    box: Callable[[Any], Array]
+    """`(settings)` gives an array of one state, as it is before any deal."""
+    rules: ModuleType
+    """The kernels `start(state, box, deal)`, `legal(state) -> bits` and `step(state, action)`."""
     layout: Callable[[Any], Layout]
-    observe: Callable[[State, int, Array, State], None]  # Kernel: (game, seat, zeros, offsets).
-    hidden_state: Callable[[Any, Array], Array]  # (settings, games) -> float32 rows within [0, 1].
-    text: Callable[[Any, State, int | None], str]  # (settings, game, seat or None for all).
-    picture: Callable[[Any, State, int | None], Array]  # The same, as RGB.
-    bots: Mapping[str, Bot] = field(default_factory=dict)  # Besides `random`.
-    perception: tuple[str, ...] = ()  # The settings that a player may have of its own...
-    bot_perception: Callable[[Any], dict[str, Any]] | None = None  # ...and their values for bots.
-    redeal: Callable[[State, int], None] | None = None  # Kernel: (game, luck).
-    diagnose: Callable[[Any, Array, Array], dict[str, Array]] | None = None  # (..., games, seats).
+    """`(settings)` gives the named fields of an observation."""
+    observe: Callable[[State, int, Array, State], None]
+    """The kernel `(state, seat, out, at)` writes into zeros. Field `x` starts at `at.x`."""
+    hidden_state: Callable[[Any, Array], Array]
+    """`(settings, states)` gives all that is true of each, as float32 rows within [0, 1]."""
+    text: Callable[[Any, State, int | None], str]
+    """`(settings, state, viewer)` shows what a seat sees, or everything if `viewer` is None."""
+    picture: Callable[[Any, State, int | None], Array] | None = None
+    """As `text`, but an RGB array."""
+    bots: Mapping[str, Bot] = field(default_factory=dict)
+    """Its bots besides `random`, which every game has."""
+    perception: tuple[str, ...] = ()
+    """The settings of which a player may have its own value."""
+    bot_perception: Callable[[Any], dict[str, Any]] | None = None
+    """`(settings)` gives the values that bots have for those, unless told otherwise."""
+    redeal: Callable[[State, int], None] | None = None
+    """The kernel `(state, key)` shuffles what nobody has seen, for search."""
+    diagnose: Callable[[Any, Array, Array], dict[str, Array]] | None = None
+    """`(settings, states, seats)` gives what `diagnostics=True` adds to `info`."""
     dialogue: Dialogue = field(default_factory=Dialogue)
-    review: str | None = None  # "module:name" of what `parlour review` calls.
-    load_player: str | None = None  # "module:name" of (path) -> a player, or None if not its file.
+    """How it talks to a person in the terminal."""
+    review: str | None = None
+    """The "module:name" of what `parlour review` calls, imported when it is used."""
+    load_player: str | None = None
+    """The "module:name" of `(path)`, which gives a player, or None if the file is not its own."""
+
+    def draw(self, settings: Settings, state: State, viewer: int | None) -> Array:
+        """The game's picture, or an error if it has none."""
+        if self.picture is None:
+            raise ValueError(f"{self.name} has no picture: it can be shown as text only")
+        return self.picture(settings, state, viewer)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pkgutil.resolve_name, (self.address,)

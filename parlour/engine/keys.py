@@ -1,8 +1,8 @@
 """Random numbers without state: each is a hash of what it is for.
 
-A piece of *luck* is 63 random bits, and `fold_in` makes any number of new pieces from one. The
-path is seed, game, episode, purpose, count. So no game's draws depend on another's, and asking a
-bot for its move uses nothing up.
+As in JAX, a *key* is some random bits (here 63), and `fold_in` makes any number of new keys from
+one. The path is seed, game, episode, purpose, count. So no game's draws depend on another's, and
+asking a bot for its move uses nothing up.
 """
 
 import hashlib
@@ -24,34 +24,37 @@ def from_seed(seed: int | None) -> int:
 
 
 @kernel
-def fold_in(luck: Any, number: Any) -> Any:
-    """Output `number` of the SplitMix64 generator that starts at `luck`. Takes arrays too."""
-    z = np.uint64(luck) + np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
+def fold_in(key: Any, number: Any) -> Any:
+    """Output `number` of the SplitMix64 generator that starts at `key`. Takes arrays too."""
+    z = np.uint64(key) + np.uint64(number + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(1))
 
 
 @kernel
-def below(luck: int, n: int) -> int:
-    return ((luck >> 31) * n) >> 32
+def below(key: int, n: int) -> int:
+    """Uniform among 0 to `n - 1`."""
+    return ((key >> 31) * n) >> 32
 
 
 @kernel
-def fraction(luck: Any) -> Any:
+def fraction(key: Any) -> Any:
     """Uniform in [0, 1). Takes arrays too."""
-    return (luck >> 10) / 2.0**53
+    return (key >> 10) / 2.0**53
 
 
 @kernel
-def any_of(luck: int, members: int) -> int:
-    for _ in range(below(luck, bits.count(members))):
+def any_of(key: int, members: int) -> int:
+    """Uniform among the members of a set of bits."""
+    for _ in range(below(key, bits.count(members))):
         members = bits.without_lowest(members)
     return bits.lowest(members)
 
 
 @kernel
-def shuffle(luck: int, pile: Any) -> None:
+def shuffle(key: int, pile: Any) -> None:
+    """Shuffle an array in place."""
     for i in range(1, len(pile)):
-        j = below(fold_in(luck, i), i + 1)
+        j = below(fold_in(key, i), i + 1)
         pile[i], pile[j] = pile[j], pile[i]

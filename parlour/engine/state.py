@@ -1,4 +1,4 @@
-"""The fields that every game's record starts with, and the end of a game."""
+"""The fields that every game's state starts with, and the end of a game."""
 
 from typing import Any, TypeAlias
 
@@ -17,6 +17,7 @@ NOBODY = -1
 
 
 def state_type(*fields: tuple[Any, ...]) -> np.dtype[Any]:
+    """The type of a game's state: the common fields, then these, as NumPy takes them."""
     common = [
         ("rewards", "f8", MAX_PLAYERS),  # Earned, and not yet handed out.
         ("memory", "i1", MAX_PLAYERS),  # What `Settings.memory` says for each seat's player.
@@ -30,6 +31,7 @@ def state_type(*fields: tuple[Any, ...]) -> np.dtype[Any]:
 
 @kernel
 def seat_after(state: State, seat: int, steps: int = 1) -> int:
+    """The seat that comes `steps` after this one, for up to one round of the table."""
     seat += steps
     return int(seat - state.players if seat >= state.players else seat)
 

@@ -41,11 +41,11 @@ class Entrant:
 def enter(given: Any, game: Game) -> Entrant:
     unloaded = Player(given)
     player, paths = loading.load_with_files(unloaded, game)
-    origin = unloaded._player
-    if isinstance(player._player, str):
-        origin = player._player
+    origin = unloaded.policy
+    if isinstance(player.policy, str):
+        origin = player.policy
     elif isinstance(origin, str):
-        origin = loading.parse(origin)._player
+        origin = loading.parse(origin).policy
     else:
         named = origin if hasattr(origin, "__qualname__") else type(origin)
         origin = f"{named.__module__}:{named.__qualname__}"
@@ -56,12 +56,12 @@ def enter(given: Any, game: Game) -> Entrant:
 def source_from_name(name: str) -> Source:
     """All that a result with no `sources` tells of a player: its name is how it was spelt."""
     player = loading.parse(name)
-    return Source(player._player, _options(player), {})
+    return Source(player.policy, _options(player), {})
 
 
 def _options(player: Player) -> dict[str, Any]:
     chosen = {"budget": player.budget, "sample": player.sample}
-    options = player._perception | {name: value for name, value in chosen.items() if value}
+    options = player.perception | {name: value for name, value in chosen.items() if value}
     as_stored: dict[str, Any] = json.loads(json.dumps(options, default=_plain))
     return as_stored
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from parlour import checks, registry, words
 from parlour.engine.game import Game, Settings
-from parlour.engine.games import Engine
+from parlour.engine.games import Games
 from parlour.engine.state import Array
 from parlour.evaluation import entrants, saved
 from parlour.evaluation.entrants import Entrant
@@ -21,20 +21,16 @@ from parlour.evaluation.saved import SavedResult
 from parlour.evaluation.sequential import Comparison
 from parlour.files import FilePath
 from parlour.players import seating
+from parlour.players.runner import Runner
 from parlour.players.seated import Seated, seat_player
 from parlour.records.files import RecordWriter
-from parlour.records.record import logged
+from parlour.records.recorder import Recorder
 
 GAMES = 10_000
 GAMES_AT_ONCE = 4096
 SLOW_GAMES_AT_ONCE = 256  # So that progress shows during a search, and a log of moves stays small.
 RATES = "win_rate", "draw_rate", "loss_rate", "seat_win_rate"
 OPTIONS = "games", "seed", "baseline", "record", "overwrite", "on_illegal", "progress"
-# What an id may be registered with besides its game's settings.
-INTERFACE_OPTIONS = {
-    *("opponent", "seat", "seed", "on_illegal", "threads", "diagnostics", "dict_observations"),
-    *("autoreset", "autoreset_mode", "render_mode", "spectator"),
-}
 
 
 def match(
@@ -56,7 +52,7 @@ def match(
         id: An id, or a game's name. Only its game's settings count, and not its opponent.
         players: One for each seat, in turn order. Their number is the setting `players`.
         games: How many to play, rounded up to a whole number of deals.
-        seed: Chooses the deals and all other luck. Use one that training did not.
+        seed: Chooses the deals and all else that is random. Use one that training did not.
         baseline: For `difference`: a player to take the first one's place on the same deals, or
             the path of a saved result.
         record: A new file for the games (not the baseline's), which `read_records` reads.
@@ -85,10 +81,8 @@ def configure(
     id: str, settings: Mapping[str, Any], options: Collection[str] = ()
 ) -> tuple[Game, Settings]:
     """The game of an id, with these settings. What the id says of its interface is left out."""
-    keywords = registry.lookup(id)
-    address = keywords.pop("game")
-    own = {name: value for name, value in keywords.items() if name not in INTERFACE_OPTIONS}
-    return registry.configure(address, own | dict(settings), options)
+    keywords = registry.lookup_for(id)
+    return registry.configure(keywords.pop("game"), keywords | dict(settings), options)
 
 
 def configure_for(
@@ -220,38 +214,39 @@ class _Side:
         self.writer = writer
         self.games = 0
         size = deals * len(players)
-        self.engine = engine = Engine(arena.game, arena.settings, size, on_illegal=arena.on_illegal)
-        engine.lenient, engine.log = engine.on_illegal != "raise", [] if writer else None
-        engine.sit(seating.rotated(players))
-        engine.seat_agent(engine.everyone % len(players))
-        self.turn = engine.blank_turn()
+        games = Games(arena.game, arena.settings, size, on_illegal=arena.on_illegal)
+        games.seat_agent(games.everyone % len(players))
+        self.recorder = Recorder(size)
+        self.runner = Runner(
+            games, seating.rotated(players), watch=self.recorder if writer else None
+        )
+        self.turn = games.blank_turn()
         rivals = players if len(players) > 1 else []
         self.tallies = {name: [Tally() for _ in rivals] for name in RATES}
         self.tallies["mean_return"] = [Tally(-1, 1) for _ in players]
 
     def play(self, first: int, deals: int) -> tuple[Array, Array]:
         """Play these deals out, and return the first player's score and share of the wins."""
-        engine, seats = self.engine, len(self.names)
+        batch, seats = self.runner.games, len(self.names)
         games = deals * seats
-        engine.seed(self.seed, first + engine.everyone // seats)
-        engine.deal_again(engine.everyone[:games], self.turn)
+        batch.seed(self.seed, first + batch.everyone // seats)
+        self.runner.deal_again(batch.everyone[:games], self.turn)
         self.games += games
         if self.writer:
-            for record in logged(engine):
+            for record in self.recorder.take(self.runner):
                 self.writer.write(record)
             self.writer.flush()
-            engine.log = []
 
         n, shape = np.arange(seats), (deals, seats, seats)  # Deal, rotation, seat.
         by_player = np.s_[:, n[:, None], (n[:, None] + n) % seats]
-        won = (engine.games["winners"][:games, None] >> n & 1).reshape(shape) == 1
+        won = (batch.states["winners"][:games, None] >> n & 1).reshape(shape) == 1
         drawn = np.broadcast_to(~won.any(2, keepdims=True), shape)
         outcomes = {
             "win_rate": won[by_player],
             "draw_rate": drawn,
             "loss_rate": (~won & ~drawn)[by_player],
             "seat_win_rate": won,
-            "mean_return": engine.games["rewards"][:games, :seats].reshape(shape)[by_player],
+            "mean_return": batch.states["rewards"][:games, :seats].reshape(shape)[by_player],
         }
         by_deal: dict[str, Array] = {name: values.mean(1) for name, values in outcomes.items()}
         for name, tallies in self.tallies.items():

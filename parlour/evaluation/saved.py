@@ -43,8 +43,8 @@ class SavedResult:
 
 def path_of(baseline: Any) -> str | None:
     """The path, if this baseline is a saved result and not a player."""
-    if isinstance(baseline, Player) and not baseline._perception:
-        baseline = baseline._player
+    if isinstance(baseline, Player) and not baseline.perception:
+        baseline = baseline.policy
     if not isinstance(baseline, str | os.PathLike):
         return None
     text = os.fspath(baseline)

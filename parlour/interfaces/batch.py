@@ -6,11 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from parlour import checks, registry
-from parlour.engine import keys
+from parlour import checks
 from parlour.engine.games import Turn
-from parlour.engine.loop import SHUFFLING
-from parlour.interfaces.base import Interface
+from parlour.engine.state import Array
+from parlour.interfaces.base import Interface, by_id
 
 
 class Batch(Interface):
@@ -25,26 +24,33 @@ class Batch(Interface):
     def __init__(
         self,
         games: int,
-        /,
         *,
         seed: int | None = None,
         autoreset: bool = True,
         threads: int = 1,
-        **keywords: Any,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        spectator: bool = False,
+        diagnostics: bool = False,
+        **settings: Any,
     ) -> None:
         self.autoreset = checks.flag("autoreset", autoreset)
-        self._open(games, {"threads": threads}, **keywords)
-        self._engine.seed(seed)
+        super().__init__(
+            games, settings, render_mode, spectator, diagnostics,
+            on_illegal=on_illegal, threads=threads,
+        )  # fmt: skip
+        if seed is not None:
+            self._games.seed(seed)
 
     def __len__(self) -> int:
-        return len(self._engine.games)
+        return len(self._games)
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Turn:
         """Deal every game afresh: its next deal, the first of `seed`, or `options["deal"]`."""
         deal = self._fixed_deal(options)
         if seed is not None:
-            self._engine.seed(seed)
-        return self._finished(self._engine.reset(deals=[deal]))
+            self._games.seed(seed)
+        return self._finished(self._runner.reset(deals=[deal]))
 
     def step(self, actions: Any) -> Turn:
         """Play one action in each game.
@@ -52,49 +58,45 @@ class Batch(Interface):
         With autoreset, a game that ends is dealt again at once: `seat`, `observation`, `mask` and
         `info` are of the new game, and the rest of the old. Without, it stays done.
         """
-        turn = self._engine.step(actions)
+        turn = self._runner.step(actions)
         if self.autoreset and len(ended := turn.done.nonzero()[0]):
-            self._engine.deal_again(ended, turn)
+            self._runner.deal_again(ended, turn)
         return self._finished(turn)
 
     def observe(self) -> Turn:
         """Where the games stand now, with no rewards."""
-        return self._finished(self._engine.current())
+        return self._finished(self._runner.current())
 
     def select(
         self, indices: Any, *, seed: int | None = None, autoreset: bool | None = None
     ) -> Self:
         """An independent batch of copies of these games, which may repeat.
 
-        A copy goes on just as its original would, unless `seed` gives each its own luck.
+        A copy goes on just as its original would, unless `seed` gives each its own random numbers.
         """
-        self._engine.check_ready()
+        self._runner.check_ready()
         if checks.is_sequence(indices):
-            self._engine.check_size(len(indices))
+            self._games.check_size(len(indices))
         which = checks.integers("indices", indices)
         if which.ndim != 1 or not which.size or which.min() < 0 or which.max() >= len(self):
             raise ValueError(
                 f"indices must be a sequence within 0 to {len(self) - 1}, "
                 f"not {checks.shown(indices)}"
             )
-        self._engine.check_size(len(which))
+        self._games.check_size(len(which))
         twin = copy.copy(self)
-        twin._engine, twin._screen = self._engine.select(which), copy.copy(self._screen)
+        twin._runner = self._runner.select(which)
+        twin._screen = copy.copy(self._screen)
         if autoreset is not None:
             twin.autoreset = checks.flag("autoreset", autoreset)
         if seed is not None:
-            twin._engine.reseed(seed)
+            twin._games.reseed(seed)
         return twin
 
     def redeal(self, seed: int | None = None) -> None:
-        """Shuffle what nobody has seen, and renew the luck, differently in each game."""
-        engine = self._engine
-        engine.check_ready()
-        if engine.game.redeal is None:
-            raise ValueError(f"{engine.game.name} has no redeal")
-        engine.reseed(seed)
-        purpose = np.full(len(self), SHUFFLING)
-        engine.loops.redeal(engine.games, keys.fold_in(engine.sittings["luck"], purpose))
+        """Shuffle what nobody has seen, and renew the random numbers, differently in each game."""
+        self._runner.check_ready()
+        self._games.redeal(seed)
 
     def render(self) -> tuple[Any, ...] | None:
         """A frame of each game, as `render_mode` says; a window shows the first game."""
@@ -111,10 +113,16 @@ class Batch(Interface):
         return turn
 
 
-def batch(id: str, games: int, **keywords: Any) -> Batch:
-    """A batch of games in which you play every seat.
+batch = by_id("batch", Batch)
 
-    The keywords are the game's settings, and `seed`, `autoreset`, `threads`, `on_illegal`,
-    `render_mode`, `spectator` and `diagnostics`.
-    """
-    return Batch(games, **registry.every_seat(id, keywords))
+
+def read_states(games: Batch, which: Array) -> Array:
+    """Copies of these games' states, for a game's own package."""
+    return games._games.states.take(which)
+
+
+def load_states(games: Batch, states: Array) -> None:
+    """Go on from these states, which are not checked."""
+    if not games._games.episodes["number"].any():  # Seats and keys come with a deal.
+        games._runner.reset()
+    games._games.load(states)

@@ -4,20 +4,38 @@ from typing import Any
 
 import gymnasium
 
+from parlour import checks
 from parlour.engine.games import Turn
 from parlour.engine.state import Array
-from parlour.interfaces.base import OneSeat, row
+from parlour.interfaces.base import row
+from parlour.interfaces.one_seat import FollowsNpRandom
 from parlour.interfaces.screen import METADATA
 from parlour.players.player import Player
+from parlour.players.runner import SingleRunner
 
 
-class SingleEnv(OneSeat, gymnasium.Env[Any, Any]):
+class SingleEnv(FollowsNpRandom, gymnasium.Env[Any, Any]):
     """One seat against opponents. `gymnasium.make` makes one."""
 
     metadata = METADATA
+    _runner: SingleRunner
 
-    def __init__(self, **keywords: Any) -> None:
-        self._open_seat(1, {}, **keywords)
+    def __init__(
+        self,
+        *,
+        opponent: Any = "random",
+        seat: int | None = None,
+        dict_observations: bool = False,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        spectator: bool = False,
+        diagnostics: bool = False,
+        **settings: Any,
+    ) -> None:
+        super().__init__(
+            opponent, seat, dict_observations, None,
+            1, settings, render_mode, spectator, diagnostics, SingleRunner, on_illegal=on_illegal,
+        )  # fmt: skip
         self.metadata = dict(METADATA)  # Vector wrappers write to it.
         self.observation_space = self._observation_space(self._dict)
         self.action_space = gymnasium.spaces.Discrete(self.settings.actions)
@@ -28,27 +46,36 @@ class SingleEnv(OneSeat, gymnasium.Env[Any, Any]):
         """Deal afresh: the next deal, the first of `seed`, or `options["deal"]`."""
         deal = self._fixed_deal(options)
         if seed is not None:
-            self._engine.seed(seed)
-            super().reset(seed=int(seed))
-        return self._report(self._engine.reset_one(deal))
+            super().reset(seed=checks.integer("seed", seed, 0))
+        self._follow_np_random()
+        turn = self._runner.reset_one(deal)
+        # A step copies this and changes little, since Python is most of its time.
+        self._usual_info = {"action_mask": None, "seat": turn.seat.item(), "illegal": False}
+        if self._rivals:
+            opponent = self._games.episodes["opponent"].item()
+            self._usual_info |= {"is_success": False, "opponent": opponent}
+        return self._report(turn)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play `action`, and then the opponents' moves up to this seat's next turn."""
-        turn = self._engine.step_one(action)
+        turn = self._runner.step_one(action)
         observation, info = self._report(turn)
-        return observation, turn.rewards.item(), turn.done.item(), False, info
+        info["illegal"] = turn.illegal.item()
+        done = turn.done.item()
+        if done and self._rivals:
+            info["is_success"] = turn.won.item()
+        return observation, turn.rewards.item(), done, False, info
 
     def _report(self, turn: Turn) -> tuple[Any, dict[str, Any]]:
-        # `_info` and `_observations` for one game, spelt out: this is most of a step's time.
-        mask, observation = turn.mask[0].copy(), turn.observation[0].copy()
-        info = {"action_mask": mask, "seat": turn.seat.item(), "illegal": turn.illegal.item()}
-        if self._rivals:
-            info["is_success"], info["opponent"] = turn.won.item(), turn._opponent.item()
+        observation = turn.observation.flatten()
+        info = self._usual_info.copy()
+        info["action_mask"] = turn.mask.flatten()
         if self._diagnose:
             info |= row(self._diagnostics(turn.seat), 0)
-        self._show()
+        if self.render_mode:
+            self._show()
         if self._dict:
-            return {"observation": observation, "action_mask": mask.copy()}, info
+            return {"observation": observation, "action_mask": turn.mask.flatten()}, info
         return observation, info
 
     def action_masks(self) -> Array:

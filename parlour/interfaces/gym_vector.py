@@ -12,11 +12,12 @@ from numpy.lib.stride_tricks import as_strided
 
 from parlour import checks
 from parlour.engine.state import Array
-from parlour.interfaces.base import OneSeat, row
+from parlour.interfaces.base import row
+from parlour.interfaces.one_seat import FollowsNpRandom
 from parlour.interfaces.screen import METADATA
 
 
-class VectorEnv(OneSeat, gymnasium.vector.VectorEnv[Any, Any, Any]):
+class VectorEnv(FollowsNpRandom, gymnasium.vector.VectorEnv[Any, Any, Any]):
     """One seat in each of `num_envs` games. `gymnasium.make_vec` makes one."""
 
     metadata = METADATA
@@ -27,14 +28,26 @@ class VectorEnv(OneSeat, gymnasium.vector.VectorEnv[Any, Any, Any]):
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
-        **keywords: Any,
+        max_episode_steps: int | None = None,
+        opponent: Any = "random",
+        seat: int | None = None,
+        dict_observations: bool = False,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        spectator: bool = False,
+        diagnostics: bool = False,
+        **settings: Any,
     ) -> None:
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(checks.choice("autoreset_mode", autoreset_mode, modes))
         next_step = autoreset_mode is AutoresetMode.NEXT_STEP
-        self._open_seat(num_envs, {"threads": threads, "deal_when_closed": next_step}, **keywords)
-        self.num_envs = len(self._engine.games)
+        super().__init__(
+            opponent, seat, dict_observations, max_episode_steps,
+            num_envs, settings, render_mode, spectator, diagnostics,
+            on_illegal=on_illegal, threads=threads, deal_when_closed=next_step,
+        )  # fmt: skip
+        self.num_envs = len(self._games)
         self.autoreset_mode = autoreset_mode
         self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
         self.single_observation_space = self._observation_space(self._dict)
@@ -54,43 +67,46 @@ class VectorEnv(OneSeat, gymnasium.vector.VectorEnv[Any, Any, Any]):
         """
         deal, chosen = self._fixed_deal(options), self._reset_mask(options)
         which = np.flatnonzero(chosen)
+        seeds = {}
         if checks.is_sequence(seed):
             if len(seed) != self.num_envs:
                 raise ValueError(f"seed must be one integer or {self.num_envs}, not {len(seed)}")
             given = [i for i in which.tolist() if seed[i] is not None]
             seeds = {i: checks.integer("seed", seed[i], 0) for i in given}
-            for i, own in seeds.items():
-                self._engine.seed(own, np.zeros(1, np.int64), [i])
         elif seed is not None:
-            seed = checks.integer("seed", seed, 0)
-            self._engine.seed(seed, which=which)
-            super().reset(seed=seed)
-        turn = self._engine.reset(which, [deal])
+            super().reset(seed=checks.integer("seed", seed, 0))
+        if not chosen.all():
+            self._runner.check_ready()
+        self._follow_np_random(which)
+        for i, own in seeds.items():
+            self._games.seed(own, np.zeros(1, np.int64), [i])
+        turn = self._runner.reset(which, [deal])
         self._show()
         return self._observations(turn), _flagged(self._info(turn), chosen)
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         """Play an action in each game, and then the opponents' moves up to the next turn."""
-        if self.autoreset_mode is AutoresetMode.DISABLED and self._engine.sittings["closed"].any():
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._games.episodes["closed"].any():
             raise ResetNeeded(
-                f"game {self._engine.sittings['closed'].argmax()} is over and autoreset is "
-                "disabled: call reset(options={'reset_mask': terminated}) first"
+                f"game {self._games.episodes['closed'].argmax()} is over and autoreset is "
+                "disabled: call reset(options={'reset_mask': terminated | truncated}) first"
             )
-        turn = self._engine.step(actions)
+        turn = self._runner.step(actions)
+        truncated = self._truncated()
         final: dict[str, Any] = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and turn.done.any():
-            ended, last = np.flatnonzero(turn.done), self._observations(turn)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and (over := turn.done | truncated).any():
+            ended, last = np.flatnonzero(over), self._observations(turn)
             final_obs = np.full(self.num_envs, None, object)
             for i in ended.tolist():
                 final_obs[i] = row(last, i) if self._dict else last[i].copy()
             final_info = {key: value.copy() for key, value in self._info(turn).items()}
-            final = {"final_obs": final_obs, "final_info": _flagged(final_info, turn.done)}
-            final = _flagged(final, turn.done)
-            self._engine.deal_again(ended, turn)
+            final = _flagged(
+                {"final_obs": final_obs, "final_info": _flagged(final_info, over)}, over
+            )
+            self._runner.deal_again(ended, turn)
             turn.illegal[ended] = turn.won[ended] = False
         self._show()
         info = _flagged(self._info(turn), np.ones(self.num_envs, np.bool_)) | final
-        truncated = np.zeros(self.num_envs, np.bool_)
         return self._observations(turn), turn.rewards[:, 0], turn.done, truncated, info
 
     def _reset_mask(self, options: dict[str, Any] | None) -> Array:
@@ -109,7 +125,7 @@ class VectorEnv(OneSeat, gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **keywords: Any) -> None:
         """Close the window, if there is one."""
-        if hasattr(self, "_engine"):  # Older Gymnasiums also close what failed to be made.
+        if hasattr(self, "_runner"):  # Older Gymnasiums also close what failed to be made.
             self._close()
 
 

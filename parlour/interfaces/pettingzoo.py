@@ -8,34 +8,47 @@ import pettingzoo
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Discrete, Space
 
-from parlour import checks, registry
+from parlour import checks
 from parlour.engine.games import Turn
 from parlour.engine.state import Array
-from parlour.interfaces.base import Interface, row
+from parlour.interfaces.base import Interface, by_id, row
 from parlour.interfaces.screen import METADATA
 from parlour.players.player import Player
+from parlour.players.runner import SingleRunner
 
 
 class _Seats(Interface):
     """What the two forms share."""
 
+    _runner: SingleRunner
     _turn: Turn
 
-    def __init__(self, *, dict_observations: bool = True, **keywords: Any) -> None:
+    def __init__(
+        self,
+        *,
+        dict_observations: bool = True,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        spectator: bool = False,
+        diagnostics: bool = False,
+        **settings: Any,
+    ) -> None:
         if not checks.flag("dict_observations", dict_observations):
             raise ValueError("dict_observations must be True: PettingZoo's masks travel in them")
-        self._open(1, {}, **keywords)
-        game, settings = self._engine.game, self.settings
+        super().__init__(
+            1, settings, render_mode, spectator, diagnostics, SingleRunner, on_illegal=on_illegal
+        )
+        game = self._games.game
         self.metadata = METADATA | {"name": f"{game.name}_v0", "is_parallelizable": False}
-        self.possible_agents = [f"player_{seat}" for seat in range(settings.players)]
+        self.possible_agents = [f"player_{seat}" for seat in range(self.settings.players)]
         self.agents: list[str] = []
         self.agent_selection = self.possible_agents[0]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: self._observation_space(True) for agent in self._seats}
         self.action_spaces: dict[str, Space[Any]] = {
-            agent: Discrete(settings.actions) for agent in self._seats
+            agent: Discrete(self.settings.actions) for agent in self._seats
         }
-        shape = game.hidden_state(settings, game.box(settings)).shape[1:]
+        shape = game.hidden_state(self.settings, game.box(self.settings)).shape[1:]
         self.state_space = Box(0.0, 1.0, shape, np.float32)
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -48,14 +61,14 @@ class _Seats(Interface):
 
     def observe(self, agent: str) -> dict[str, Array]:
         """What this agent sees. Unless it is to move, its mask has PASS alone."""
-        self._engine.check_ready()
+        self._runner.check_ready()
         turn = self._turn
         if agent == self.agent_selection == self._mover:
             return {"observation": turn.observation[0].copy(), "action_mask": turn.mask[0].copy()}
         seats = np.array([self._seats[checks.choice("agent", agent, self._seats)]], np.int64)
         mask = np.zeros(self.settings.actions, np.int8)
         mask[self.settings.pass_action] = 1
-        observation = self._engine.look(self._engine.everyone, seats, self.settings)[0]
+        observation = self._games.look(self._games.everyone, seats, self.settings)[0]
         return {"observation": observation, "action_mask": mask}
 
     def state(self) -> Array:
@@ -81,12 +94,12 @@ class _Seats(Interface):
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
         deal = self._fixed_deal(options)
         if seed is not None:
-            self._engine.seed(seed)
+            self._games.seed(seed)
         self.agents = self.possible_agents.copy()
-        self._take(self._engine.reset_one(deal), None)
+        self._take(self._runner.reset_one(deal), None)
 
     def _play(self, action: Any) -> None:
-        self._take(self._engine.step_one(action), self._mover)
+        self._take(self._runner.step_one(action), self._mover)
 
     def _take(self, turn: Turn, actor: str | None) -> None:
         """Set out a turn as PettingZoo's dicts by agent."""
@@ -113,7 +126,7 @@ class _Seats(Interface):
 
 
 class AECEnv(_Seats, pettingzoo.AECEnv[str, Any, Any]):
-    """Every seat of one game, in turn. `parlour.aec_env` makes one."""
+    """A PettingZoo AEC environment, with the agents `player_0`, `player_1`, ... in turn."""
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal afresh: the next deal, the first of `seed`, or `options["deal"]`."""
@@ -124,7 +137,7 @@ class AECEnv(_Seats, pettingzoo.AECEnv[str, Any, Any]):
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         """The agents as their turns come, until each has stepped with None after the end."""
-        self._engine.check_ready()
+        self._runner.check_ready()
         return super().agent_iter(max_iter)
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -136,8 +149,14 @@ class AECEnv(_Seats, pettingzoo.AECEnv[str, Any, Any]):
         """Play for the selected agent. Once the game is over, the action must be None."""
         self._check_playing()
         agent = self.agent_selection
-        if self.terminations[agent]:
+        if self.terminations[agent] or self.truncations[agent]:
             self._was_dead_step(action)
+            return
+        if len(self.agents) < len(self.possible_agents) or any(self.truncations.values()):
+            # A wrapper has truncated some agents, and the rest cannot play without them.
+            self.truncations = dict.fromkeys(self.agents, True)
+            self._clear_rewards()
+            self._cumulative_rewards[agent] = 0.0
             return
         self._play(action)
         self._cumulative_rewards[agent] = 0.0
@@ -149,7 +168,7 @@ class AECEnv(_Seats, pettingzoo.AECEnv[str, Any, Any]):
 
 
 class ParallelEnv(_Seats, pettingzoo.ParallelEnv[str, Any, Any]):
-    """Only the action of the seat to move counts; the others have PASS alone in their masks.
+    """A PettingZoo Parallel environment, in which the seats that wait can only PASS.
 
     PettingZoo's `turn_based_aec_to_parallel` would put a string in `info`, and not from the reset.
     """
@@ -182,11 +201,5 @@ class ParallelEnv(_Seats, pettingzoo.ParallelEnv[str, Any, Any]):
         return observations, self.rewards, self.terminations, self.truncations, self.infos
 
 
-def aec_env(id: str, **keywords: Any) -> AECEnv:
-    """A PettingZoo AEC environment, with the agents `player_0`, `player_1`, ..."""
-    return AECEnv(**registry.every_seat(id, keywords))
-
-
-def parallel_env(id: str, **keywords: Any) -> ParallelEnv:
-    """A PettingZoo Parallel environment, in which the seats that wait can only PASS."""
-    return ParallelEnv(**registry.every_seat(id, keywords))
+aec_env = by_id("aec_env", AECEnv)
+parallel_env = by_id("parallel_env", ParallelEnv)

@@ -14,8 +14,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 from parlour import checks
 from parlour.engine.games import Turn
 from parlour.engine.state import Array
-from parlour.interfaces.base import OneSeat, row
-from parlour.interfaces.screen import METADATA
+from parlour.interfaces.base import options_of, row
+from parlour.interfaces.one_seat import OneSeat
+from parlour.interfaces.screen import METADATA, Screen
 
 _PER_GAME = "action_masks", "bot_actions", "hidden_state"
 
@@ -24,13 +25,31 @@ class SB3Env(OneSeat, VecEnv):
     """One seat in each of `num_envs` games. `parlour.sb3_vec_env` makes one."""
 
     def __init__(
-        self, num_envs: int, /, *, seed: int | None = None, threads: int = 1, **keywords: Any
+        self,
+        num_envs: int,
+        *,
+        seed: int | None = None,
+        threads: int = 1,
+        max_episode_steps: int | None = None,
+        opponent: Any = "random",
+        seat: int | None = None,
+        dict_observations: bool = False,
+        on_illegal: str = "forfeit",
+        render_mode: str | None = None,
+        spectator: bool = False,
+        diagnostics: bool = False,
+        **settings: Any,
     ) -> None:
-        self._open_seat(num_envs, {"threads": threads}, **keywords)
+        OneSeat.__init__(
+            self, opponent, seat, dict_observations, max_episode_steps,
+            num_envs, settings, render_mode, spectator, diagnostics,
+            on_illegal=on_illegal, threads=threads,
+        )  # fmt: skip
         spaces = self._observation_space(self._dict), Discrete(self.settings.actions)
-        VecEnv.__init__(self, len(self._engine.games), *spaces)
+        VecEnv.__init__(self, len(self._games), *spaces)
         self.metadata = dict(METADATA)
-        self._engine.seed(seed)
+        if seed is not None:
+            self._games.seed(seed)
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._opened = time.time()
@@ -46,8 +65,8 @@ class SB3Env(OneSeat, VecEnv):
             )
         deals = list(map(self._fixed_deal, options))
         if seed is not None:
-            self._engine.seed(seed)  # SB3's `seed + i` would give seeds 0 and 1 the same games.
-        turn = self._engine.reset(deals=deals)
+            self._games.seed(seed)  # SB3's `seed + i` would give seeds 0 and 1 the same games.
+        turn = self._runner.reset(deals=deals)
         self._returns[:] = self._lengths[:] = 0
         self.reset_infos = self._infos(turn, slice(None))
         self._show()
@@ -59,25 +78,27 @@ class SB3Env(OneSeat, VecEnv):
 
     def step_wait(self) -> tuple[Any, Array, Array, list[dict[str, Any]]]:
         """A game that ends is dealt again at once, and its info describes the old game."""
-        turn = self._engine.step(self._actions)
+        turn = self._runner.step(self._actions)
         self._returns += turn.rewards[:, 0]
         self._lengths += 1
         infos = self._infos(turn, slice(None), "TimeLimit.truncated")
-        ended = np.flatnonzero(turn.done)
+        over = turn.done | self._truncated()
+        ended = np.flatnonzero(over)
         if len(ended):
             last, now = self._observations(turn), round(time.time() - self._opened, 6)
             for i in ended.tolist():
                 infos[i]["terminal_observation"] = row(last, i) if self._dict else last[i].copy()
+                infos[i]["TimeLimit.truncated"] = not turn.done[i]
                 infos[i]["episode"] = {
                     "r": self._returns.item(i), "l": self._lengths.item(i), "t": now
                 }  # fmt: skip
             self._returns[ended] = self._lengths[ended] = 0
-            self._engine.deal_again(ended, turn)
+            self._runner.deal_again(ended, turn)
             turn.illegal[ended] = turn.won[ended] = False
             for i, info in zip(ended.tolist(), self._infos(turn, ended), strict=True):
                 self.reset_infos[i] = info
         self._show()
-        return self._observations(turn), turn.rewards[:, 0].astype(np.float32), turn.done, infos
+        return self._observations(turn), turn.rewards[:, 0].astype(np.float32), over, infos
 
     def _infos(self, turn: Turn, which: Any, *false: str) -> list[dict[str, Any]]:
         columns = {key: value[which] for key, value in self._info(turn).items()}
@@ -99,8 +120,16 @@ class SB3Env(OneSeat, VecEnv):
         return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Set an attribute of the whole batch."""
+        """Set the opponent, or an attribute of your own, for the whole batch."""
         self._check_whole_batch(attr_name, indices)
+        if attr_name == "opponent":
+            self.set_opponent(value)
+        elif attr_name == "render_mode":
+            self._screen.close()
+            self._screen = Screen(value, self._screen.spectator)
+            value = self._screen.mode
+        elif attr_name in (*options_of(SB3Env), "settings", "layout", *dir(self.settings)):
+            raise ValueError(f"{attr_name} is fixed: pass it to a new parlour.sb3_vec_env")
         setattr(self, attr_name, value)
 
     def env_method(

@@ -6,7 +6,7 @@ import warnings
 from typing import Any
 
 from parlour import checks, extras
-from parlour.engine.games import Engine
+from parlour.engine.games import Games
 from parlour.engine.state import Array
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}
@@ -22,13 +22,14 @@ class Screen:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_window": None}  # A module cannot be pickled.
 
-    def render(self, engine: Engine, index: int, seat: int, fps: float) -> Any:
-        """One game as `seat` sees it: text, an RGB array, or None after showing it in a window."""
-        draw = engine.game.text if self.mode == "ansi" else engine.game.picture
-        frame: Any = draw(engine.settings, engine.record(index), None if self.spectator else seat)
+    def render(self, games: Games, index: int, fps: float) -> Any:
+        """One game as text or an RGB array; or None, after showing it in a window."""
+        draw = games.game.text if self.mode == "ansi" else games.game.draw
+        viewer = None if self.spectator else games.viewer(index)
+        frame: Any = draw(games.settings, games.state(index), viewer)
         if self.mode != "human":
             return frame
-        self._window = self._window or Window(f"Parlour: {engine.game.name}")
+        self._window = self._window or Window(f"Parlour: {games.game.name}")
         self._window.show(frame, fps)
         return None
 

@@ -38,9 +38,9 @@ def parse(text: str) -> Player:
 
 def is_bot(player: Player) -> bool:
     """Whether a parsed player's source is a bare word, and so must be a bot's name."""
-    source = player._player
+    source = player.policy
     is_word = isinstance(source, str) and (source.isidentifier() or not source)
-    return is_word and "loader" not in player._perception
+    return is_word and "loader" not in player.perception
 
 
 def load(player: Player, game: Game) -> Player:
@@ -50,14 +50,14 @@ def load(player: Player, game: Game) -> Player:
 
 def load_with_files(player: Player, game: Game) -> tuple[Player, list[Path]]:
     """As `load`, with the files that were read."""
-    text = player._player
+    text = player.policy
     if not isinstance(text, str) or text in game.bots:
         return player, []
     spelt = parse(text)
-    name = player._name or (player.name if spelt.name == text else spelt.name)
-    options = {checks.canonical(k, game.perception): v for k, v in spelt._perception.items()}
-    options |= {checks.canonical(k, game.perception): v for k, v in player._perception.items()}
-    source, paths = spelt._player, list[Path]()
+    name = player.given_name or (player.name if spelt.name == text else spelt.name)
+    options = {checks.canonical(k, game.perception): v for k, v in spelt.perception.items()}
+    options |= {checks.canonical(k, game.perception): v for k, v in player.perception.items()}
+    source, paths = spelt.policy, list[Path]()
     if is_bot(Player(source, **options)):
         policy = checks.choice(f"a bot of {game.name}", source, ["random", *game.bots])
         name = re.sub(rf"^{source}(?=$|[,(])", policy, name)

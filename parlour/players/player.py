@@ -40,8 +40,8 @@ class Player:
     ) -> None:
         if isinstance(player, Player):
             budget = player.budget if budget is None else budget
-            sample, name = sample or player.sample, name or player._name
-            player, perception = player._player, player._perception | perception
+            sample, name = sample or player.sample, name or player.given_name
+            player, perception = player.policy, player.perception | perception
         if isinstance(player, os.PathLike):
             player = os.path.join(os.curdir, player) if str(player).isidentifier() else str(player)
         if not (isinstance(player, str) or callable(player) or has_state(player) or is_sb3(player)):
@@ -57,21 +57,21 @@ class Player:
             )
         if not isinstance(name, str | None):
             raise TypeError(f"name must be a string, not {checks.shown(name)}")
-        self._player: Any = player
+        self.policy: Any = player
         self.budget: int | None = None if budget is None else checks.integer("budget", budget, 1)
         self.sample: bool = checks.flag("sample", sample)
-        self._perception: dict[str, Any] = perception
-        self._name: str | None = name
+        self.perception: dict[str, Any] = perception
+        self.given_name: str | None = name
 
     @property
     def name(self) -> str:
         """The name given; or else the bot's, function's or class's, with its options."""
-        player = self._player
-        if self._name:
-            return self._name
+        player = self.policy
+        if self.given_name:
+            return self.given_name
         name = player if isinstance(player, str) else getattr(player, "__name__", None)
         name = name or type(player).__name__
-        options = self._perception | ({"budget": self.budget} if self.budget else {})
+        options = self.perception | ({"budget": self.budget} if self.budget else {})
         details = ", ".join(f"{key}={value}" for key, value in options.items())
         return f"{name}({details})" if details else name
 
@@ -82,11 +82,11 @@ class Player:
         return Player(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        if not is_sb3(self._player):
+        if not is_sb3(self.policy):
             return vars(self)
         from parlour.players.sb3 import Snapshot
 
-        return vars(self) | {"_player": Snapshot(self._player), "_name": self.name}
+        return vars(self) | {"policy": Snapshot(self.policy), "given_name": self.name}
 
 
 class Pool:

@@ -16,7 +16,7 @@ from parlour.engine import keys
 from parlour.engine.state import Array
 from parlour.errors import PlayerError
 from parlour.players.player import Player, sb3_policy
-from parlour.players.request import MoveRequest
+from parlour.players.request import Request
 
 
 class ModelPlayer:
@@ -24,7 +24,7 @@ class ModelPlayer:
 
     def __init__(self, player: Player, observation_size: int, actions: int) -> None:
         self.name = player.name
-        self.model = player._player
+        self.model = player.policy
         self.sample = player.sample
         self.memory: torch.Tensor | None = None  # An LSTM's (2, layers, ids, width).
         space = self.network.observation_space
@@ -60,7 +60,7 @@ class ModelPlayer:
     def network(self) -> Any:
         return sb3_policy(self.model)
 
-    def __call__(self, request: MoveRequest) -> Array:
+    def __call__(self, request: Request) -> Array:
         training = self.network.training
         self.network.set_training_mode(False)
         try:
@@ -77,7 +77,7 @@ class ModelPlayer:
             raise PlayerError(f"player {self.name} scores its actions as NaN or infinite")
         if not self.sample:
             return np.asarray(scores.argmax(1))
-        # Sampling with the seat's own luck keeps a game the same in any batch.
+        # Sampling with the seat's own key keeps a game the same in any batch.
         total = np.exp(scores - scores.max(1, keepdims=True)).cumsum(1)
         return np.asarray((total <= keys.fraction(request.keys)[:, None] * total[:, -1:]).sum(1))
 
@@ -89,7 +89,7 @@ class ModelPlayer:
                     "its training has diverged"
                 ) from None
 
-    def _scores(self, request: MoveRequest) -> Any:
+    def _scores(self, request: Request) -> Any:
         seen: Any = request.observations
         if self.takes_dict:
             seen = {"observation": seen, "action_mask": request.masks}
@@ -105,7 +105,7 @@ class ModelPlayer:
         device = self.network.device
         if self.memory is None:
             layers, _, width = self.network.lstm_hidden_state_shape
-            seats = len(request.engine.games) * request.settings.players
+            seats = len(request.games) * request.settings.players
             self.memory = torch.zeros(2, layers, seats, width, device=device)
         ids = torch.as_tensor(request.ids, device=device)
         starts = torch.as_tensor(request.moves == 0, dtype=torch.float32, device=device)

@@ -1,8 +1,6 @@
 """The record of one game: its deal and its actions, from which all the rest follows."""
 
 import dataclasses
-import functools
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,10 +8,9 @@ import numpy as np
 
 from parlour import checks, registry
 from parlour.engine import bits
-from parlour.engine.game import Game, Settings
-from parlour.engine.games import Engine
+from parlour.engine.game import MAX_ACTIONS, Game, Settings
 from parlour.engine.state import CHANCE, Array
-from parlour.interfaces.batch import Batch
+from parlour.interfaces.batch import Batch, load_states
 from parlour.records.replay import replay
 
 
@@ -59,12 +56,8 @@ class GameRecord:
 
         resting = np.array([*self.decisions, last], np.int64)
         stops, order = np.unique(resting[np.searchsorted(resting, wanted)], return_inverse=True)
-        deal, actions = self.settings.read_deal(self.deal), _actions(self.actions, self.settings)
-        engine = games._engine
-        engine.reset(deals=[deal])
-        engine.games[:] = replay(game, games.settings, deal, actions, stops).games[order]
-        engine.games["rewards"], engine.sittings["fresh"] = 0, False
-        engine.current()
+        deal, actions = self.settings.read_deal(self.deal), _actions(self.actions)
+        load_states(games, replay(game, games.settings, deal, actions, stops).states[order])
         return games
 
 
@@ -72,15 +65,15 @@ def replayed(
     game: Game, settings: Settings, players: tuple[str, ...], deal: Array, actions: Any
 ) -> GameRecord:
     """The record of these actions, if they make one whole game."""
-    actions = _actions(actions, settings)
+    actions = _actions(actions)
     count = len(actions)
-    games, seats, forfeit = replay(game, settings, deal, actions, np.array([count], np.int64))
+    states, seats, forfeit = replay(game, settings, deal, actions, np.array([count], np.int64))
     played = len(seats)
-    if forfeit and (played < count or seats[-1] == CHANCE):
+    if forfeit and (played < count or seats[-1] == CHANCE or actions[-1] >= settings.actions):
         raise ValueError(f"actions[{played - 1}] is {actions[played - 1]}, which is illegal there")
     if played < count:
         raise ValueError(f"the game is over after {played} of its {count} actions")
-    if not games["over"][0]:
+    if not states["over"][0]:
         raise ValueError(f"the game is not over after its {count} actions")
     return GameRecord(
         game.name,
@@ -89,40 +82,21 @@ def replayed(
         settings.write_deal(deal),
         tuple(actions.tolist()),
         tuple([None if seat == CHANCE else seat for seat in seats.tolist()]),
-        tuple(bits.listed(int(games["winners"][0]))),
-        tuple(games["rewards"][0, : settings.players].tolist()),
+        tuple(bits.listed(int(states["winners"][0]))),
+        tuple(states["rewards"][0, : settings.players].tolist()),
         forfeit,
     )
-
-
-def logged(engine: Engine) -> Iterator[GameRecord]:
-    """The records of the games in an engine's log, which holds one finished deal of each."""
-    assert engine.log
-    movers, actions = map(np.concatenate, zip(*engine.log, strict=True))
-    which, counts = np.unique(movers, return_counts=True)
-    by_game = np.split(actions[np.argsort(movers, kind="stable")], counts.cumsum()[:-1])
-
-    @functools.cache
-    def line_up(*numbers: int) -> tuple[Settings, tuple[str, ...]]:
-        players = [engine.roster.get(number) for number in numbers]
-        perceived = [player.settings if player else engine.settings for player in players]
-        names = tuple(player.name if player else "you" for player in players)
-        return _by_seat(engine.game, engine.settings, perceived), names
-
-    line_ups = engine.sittings["player"][which, : engine.settings.players].tolist()
-    for i, numbers, own in zip(which, line_ups, by_game, strict=True):
-        yield replayed(engine.game, *line_up(*numbers), engine.deals[i], own.tolist())
 
 
 def as_keywords(settings: Settings) -> dict[str, Any]:
     return {field.name: getattr(settings, field.name) for field in dataclasses.fields(settings)}
 
 
-def _actions(actions: Any, settings: Settings) -> Array:
+def _actions(actions: Any) -> Array:
     integers = isinstance(actions, list | tuple) and set(map(type, actions)) == {int}
-    if not integers or min(actions) < 0 or max(actions) >= settings.actions:
+    if not integers or min(actions) < 0 or max(actions) >= MAX_ACTIONS:
         raise ValueError(
-            f"actions must be a list of integers from 0 to {settings.actions - 1}, "
+            f"actions must be a list of integers from 0 to {MAX_ACTIONS - 1}, "
             f"not {checks.shown(actions)}"
         )
     return np.array(actions, np.int64)
@@ -130,15 +104,3 @@ def _actions(actions: Any, settings: Settings) -> Array:
 
 def _same_memory(one: Settings, other: Settings) -> bool:
     return all(one.memory(seat) == other.memory(seat) for seat in range(one.players))
-
-
-def _by_seat(game: Game, settings: Settings, perceived: list[Settings]) -> Settings:
-    """Settings that give each seat its player's perception, where the rules depend on it."""
-    if all(own.memory(seat) == settings.memory(seat) for seat, own in enumerate(perceived)):
-        return settings
-    changes: dict[str, Any] = {}
-    for name in game.perception:
-        values = [getattr(own, name) for own in perceived]
-        values = [own[seat] if isinstance(own, tuple) else own for seat, own in enumerate(values)]
-        changes[name] = tuple(values) if len(set(values)) > 1 else values[0]
-    return dataclasses.replace(settings, **changes)

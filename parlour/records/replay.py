@@ -1,4 +1,4 @@
-"""Plays recorded actions through a game's rules. No luck is involved."""
+"""Plays recorded actions through a game's rules. No randomness is involved."""
 
 import functools
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from parlour.engine.state import Array, forfeit
 
 
 class Replay(NamedTuple):
-    games: Array  # The game at each stop, with all the rewards earned so far.
+    states: Array  # The state at each stop, with all the rewards earned so far.
     seats: Array  # Who made each action. Actions past the game's end are left out.
     forfeit: bool  # The last of those was illegal.
 
@@ -21,9 +21,9 @@ class Replay(NamedTuple):
 def replay(game: Game, settings: Settings, deal: Array, actions: Array, stops: Array) -> Replay:
     """Play checked `actions`, and keep the game as it is after each rising number of them."""
     box = _box(game, settings)
-    games, seats = np.empty(len(stops), box.dtype), np.empty(len(actions), np.int8)
-    played, illegal = _loop(game, box.dtype)(games, box, deal, actions, stops, seats)
-    return Replay(games, seats[:played], illegal)
+    states, seats = np.empty(len(stops), box.dtype), np.empty(len(actions), np.int8)
+    played, illegal = _loop(game, box.dtype)(states, box, deal, actions, stops, seats)
+    return Replay(states, seats[:played], illegal)
 
 
 @functools.lru_cache(maxsize=64)
@@ -34,29 +34,29 @@ def _box(game: Game, settings: Settings) -> Array:
 
 
 @functools.cache
-def _loop(spec: Game, record: np.dtype[Any]) -> Callable[..., tuple[int, bool]]:
-    rules = spec.rules
+def _loop(game: Game, state_type: np.dtype[Any]) -> Callable[..., tuple[int, bool]]:
+    rules = game.rules
 
     @kernel
     def play_through(
-        games: Array, box: Array, deal: Array, actions: Array, stops: Array, seats: Array
+        states: Array, box: Array, deal: Array, actions: Array, stops: Array, seats: Array
     ) -> tuple[int, bool]:
-        games[0] = box[0]
-        rules.start(games[0], box[0], deal)
+        states[0] = box[0]
+        rules.start(states[0], box[0], deal)
         played, illegal = 0, False
         for k in range(len(stops)):
             if k:
-                games[k] = games[k - 1]
-            game = games[k]
-            while played < stops[k] and not game.over:
-                seats[played] = game.seat
-                illegal = not bits.has(rules.legal(game), actions[played])
+                states[k] = states[k - 1]
+            state = states[k]
+            while played < stops[k] and not state.over:
+                seats[played] = state.seat
+                illegal = not bits.has(rules.legal(state), actions[played])
                 if illegal:
-                    forfeit(game)
+                    forfeit(state)
                 else:
-                    rules.step(game, actions[played])
+                    rules.step(state, actions[played])
                 played += 1
         return played, illegal
 
-    entry: Callable[..., tuple[int, bool]] = compiled(play_through, record)
+    entry: Callable[..., tuple[int, bool]] = compiled(play_through, state_type)
     return entry

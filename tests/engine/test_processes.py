@@ -86,7 +86,7 @@ def test_processes_that_compile_at_once_leave_a_cache_that_works(tmp_path):
         for id in sys.argv[1:]:
             driver, view = started(SameStep, id)
             print(id, plain(play(driver, view, 30)))
-            print(id, "compiled", len(driver.env._engine.loops.advance.stats.cache_misses))
+            print(id, "compiled", len(driver.env._games._loops.advance.stats.cache_misses))
     """
     cache = {"NUMBA_CACHE_DIR": str(tmp_path)}
     orders = [DARE, OLYMPICS], [DARE, OLYMPICS], [OLYMPICS, DARE]

@@ -87,7 +87,7 @@ def passed_cards(games, steps):
     hands = []
     for _ in range(steps):
         games.step(np.full(len(games), games.settings.pass_action))
-        hands.append(games._engine.games["hand"].copy())
+        hands.append(games._games.states["hand"].copy())
     return np.stack(hands, 1)
 
 

@@ -36,9 +36,9 @@ def test_the_largest_budget_plays():
 
 def test_only_the_search_reads_the_order_of_the_stack():
     games = after(20, players=4, cards=36)
-    games = games.select(np.flatnonzero(games._engine.games["unseen"] == 0))
+    games = games.select(np.flatnonzero(games._games.states["unseen"] == 0))
     planned, searched = games.bot_actions("planner"), games.bot_actions("search")
-    for game in games._engine.games:
+    for game in games._games.states:
         places = (game["gap"] + np.arange(1, game["loose"])) % game["loose"]
         game["stack"][places] = game["stack"][places[::-1]]
     assert np.array_equal(games.bot_actions("planner"), planned)

@@ -14,7 +14,8 @@ from olympics_env.exact import best_response
 from olympics_env.game import GAME
 from olympics_env.observe import layout
 from olympics_env.settings import Settings
-from parlour.engine.games import Engine
+from parlour.engine.games import Games
+from parlour.players.runner import Runner
 
 solved = functools.cache(solve)
 
@@ -33,8 +34,8 @@ def brute_force(settings, players):
     It assumes nothing about unseen cards: a node is the deals that share a whole visible history.
     """
     deals = np.array(list(itertools.permutations(range(settings["cards"]))))
-    engine = Engine(GAME, Settings(**settings, view="history"), len(deals), on_illegal="raise")
-    turn = engine.reset(deals=deals)
+    runner = Runner(Games(GAME, Settings(**settings, view="history"), len(deals)))
+    turn = runner.reset(deals=deals)
     edges, live, levels = np.zeros(len(deals), int), np.arange(len(deals)), []
     while len(live):
         seen, seats, masks = turn.observation[live], turn.seat[live], turn.mask[live]
@@ -48,8 +49,8 @@ def brute_force(settings, players):
                 moves[mine] = np.eye(moves.shape[1])[actions]
         parents = edges[first]
         which, actions = np.nonzero(moves[nodes])
-        engine, edges = engine.select(live[which]), nodes[which] * moves.shape[1] + actions
-        turn = engine.step(actions)
+        runner, edges = runner.select(live[which]), nodes[which] * moves.shape[1] + actions
+        turn = runner.step(actions)
         returns = np.bincount(edges, turn.rewards[:, 0], moves.size)
         levels.append((parents, 1 - 2 * seats[first], moves, returns))
         live, edges = np.flatnonzero(~turn.done), edges[~turn.done]
@@ -99,7 +100,7 @@ def test_value_is_that_of_a_search_of_every_deal(settings):
 @each(game(2, 7), game(2, 7, True), game(3, 7, True), game(3, 8))
 def test_optimal_play_of_every_deal_returns_the_value(settings):
     solution = solved(**settings)
-    mean = brute_force(settings, [solution.policy._player] * 2)
+    mean = brute_force(settings, [solution.policy.policy] * 2)
     assert mean == pytest.approx(solution.value, abs=1e-12)
 
 
@@ -205,7 +206,7 @@ def test_the_bare_function_refuses_another_game_too(other):
     games = parlour.batch("Olympics-v0", 8, seed=0, view="history", **other)
     turn = games.step(games.reset().mask.argmax(1))
     with pytest.raises(parlour.PlayerError, match="solved for"):
-        solved(**game(3, 7)).policy._player(turn.observation, turn.mask)
+        solved(**game(3, 7)).policy.policy(turn.observation, turn.mask)
 
 
 @pytest.mark.parametrize(("slots", "cards"), [(2, 12), (3, 13), (5, 13), (6, 13), (8, 39)])

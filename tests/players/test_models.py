@@ -238,7 +238,7 @@ def test_missing_or_wrong_statistics_are_named(tmp_path):
 
 @over("learner", [MaskablePPO, PPO, DQN, QRDQN, RecurrentPPO])
 def test_a_diverged_model_is_an_error(learner):
-    policy = copy.deepcopy(Player(shared_model(learner)))._player
+    policy = copy.deepcopy(Player(shared_model(learner))).policy
     with torch.no_grad():
         for weights in policy.parameters():
             weights[-1] = np.nan

@@ -24,7 +24,7 @@ class Lockstep(oracle.Lockstep):
 
     def table_pick(self, allowed, first):
         """What the compiled game's table has just picked. A step holds one such event at most."""
-        game = self.games._engine.games[0]
+        game = self.games._games.states[0]
         places = [place for place in bits.listed(game["event_places"]) if place != first]
         place = int(game["picked"]) if len(places) == 2 else places[0]
         assert place in allowed
@@ -197,7 +197,7 @@ def test_counters_covers_and_cards_are_conserved():
     games.reset()
     for _ in range(400):
         ended += games.step(games.bot_actions("recent")).done.sum()
-        state = games._engine.games
+        state = games._games.states
         assert (np.sort(state["animal"][:, :9]) == np.arange(9)).all()
         assert (np.sort(state["colour"][:, :9]) == np.arange(9) // 3).all()
         assert (state["in_stack"] + state["card_up"] + state["scores"].sum(1) == 54).all()

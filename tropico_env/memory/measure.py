@@ -1,19 +1,21 @@
 """Measures what a player forgets: its accuracy, by what each guess needed it to remember."""
 
+import contextlib
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from parlour import Estimate, Player, checks, registry
-from parlour.engine.games import Engine
+from parlour.engine.games import Games
 from parlour.evaluation.intervals import Z
-from parlour.kit import Array, MoveRequest
+from parlour.kit import Array
 from parlour.players import seating
-from parlour.players.seated import Seated, seat_player
+from parlour.players.runner import Runner
+from parlour.players.seated import seat_player
 from tropico_env.diagnostics import diagnose
 from tropico_env.game import GAME
 from tropico_env.memory.report import MemoryReport, Profile, Score
@@ -43,7 +45,7 @@ def memory_report(
         player: Any that `parlour.match` takes.
         id: One of Tropico's.
         games: How many each plays, up to 100,000.
-        seed: Chooses the deals and all other luck. Use one that training did not.
+        seed: Chooses the deals and all else that is random. Use one that training did not.
         ages: Where the bins start, for the events since the animal was last shown.
         moves: The same, for the times that it has moved since.
         **settings: The game's, and `opponent`.
@@ -89,32 +91,29 @@ class _Exam:
         by_age = np.zeros((len(self.ages), 2, self.games), np.int32)
         by_moves = np.zeros((len(self.moves), 2, self.games), np.int32)
 
-        def choose_and_mark(request: MoveRequest) -> Array:
-            answer = own.choose(MoveRequest(request.engine, own, request.which))
-            actions = checks.integers("actions", answer, request.which.shape)
-            guessing = request.engine.games["step"][request.which] == GUESS
-            if guessing.any():
-                which = request.which[guessing]
-                facts = diagnose(
-                    self.settings, request.engine.games.take(which), request.seats[guessing]
-                )
-                right = actions[guessing] == facts["right_place"]
-                for counts, bins in (
-                    (by_age, np.digitize(facts["age"], self.ages) - 1),
-                    (by_moves, np.digitize(facts["moves"], self.moves) - 1),
-                ):
-                    counts[bins, 0, first + which] += 1
-                    counts[bins, 1, first + which] += right
-            return actions
+        @contextlib.contextmanager
+        def mark_guesses(games: Games, which: Array) -> Iterator[None]:
+            own_move = games.states["seat"][which] == games.episodes["agent"][which]
+            which = which[own_move & (games.states["step"][which] == GUESS)]
+            facts = diagnose(
+                self.settings, games.states.take(which), games.episodes["agent"][which]
+            )
+            yield
+            right = games.episodes["played"][which] == facts["right_place"]
+            for counts, bins in (
+                (by_age, np.digitize(facts["age"], self.ages) - 1),
+                (by_moves, np.digitize(facts["moves"], self.moves) - 1),
+            ):
+                counts[bins, 0, first + which] += 1
+                counts[bins, 1, first + which] += right
 
-        marked = Seated(own.name, own.settings, choose_and_mark)
-        plan, weights = seating.against(self.opponent, GAME, self.settings)
-        engine = Engine(GAME, self.settings, min(self.games, GAMES_AT_ONCE))
-        engine.sit([[[p or marked for p in seats] for seats in option] for option in plan], weights)
-        engine.seat_agent(None)
+        games = Games(GAME, self.settings, min(self.games, GAMES_AT_ONCE))
+        games.seat_agent(None)
+        plan = seating.against(self.opponent, GAME, self.settings, own)
+        runner = Runner(games, plan, watch=mark_guesses)
         for first in range(0, self.games, GAMES_AT_ONCE):
-            engine.seed(self.seed, first + engine.everyone)
-            engine.deal_again(engine.everyone[: self.games - first], engine.blank_turn())
+            games.seed(self.seed, first + games.everyone)
+            runner.deal_again(games.everyone[: self.games - first], games.blank_turn())
         overall = score(*by_age.sum(0))
         return Profile(overall, _labelled(self.ages, by_age), _labelled(self.moves, by_moves))
 

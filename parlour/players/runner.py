@@ -1,0 +1,273 @@
+"""Who plays a batch of games, and the loop that asks them for their moves."""
+
+import copy
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Self
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+
+from parlour import checks
+from parlour.engine import bits
+from parlour.engine.compiler import compiled
+from parlour.engine.game import Bot
+from parlour.engine.games import Games, Turn
+from parlour.engine.loop import CALLER, DEAL, FIXED_DEAL, STAY, first_fault
+from parlour.engine.state import Array
+from parlour.errors import ForfeitWarning, IllegalActionError, PlayerError
+from parlour.players import loading, seating
+from parlour.players.ids import IdRanges
+from parlour.players.player import Player
+from parlour.players.request import Request
+from parlour.players.seated import Seated, seat_player
+
+# Entered before the games at these indices each make one move, and left after it. The actions
+# are then in `games.episodes["played"]`.
+Watcher = Callable[[Games, Array], AbstractContextManager[Any]]
+
+
+class Runner:
+    """The caller plays every seat, unless `plan` says otherwise. `watch` sees every move."""
+
+    def __init__(
+        self,
+        games: Games,
+        plan: seating.Plan | None = None,
+        *,
+        watch: Watcher | None = None,
+    ) -> None:
+        self.games = games
+        self.players: dict[int, Seated] = {}  # Those that Python calls, by their numbers.
+        self._watch = watch
+        self._ids = IdRanges()
+        self._ready = False
+        self._asking = False
+        self._vets_legality = games.on_illegal != "random"
+        self.seat(plan or seating.every_seat(games.settings))
+
+    def seat(self, plan: seating.Plan) -> None:
+        """Set who plays from each game's next deal on."""
+        playing = set(np.unique(self.games.episodes["player"]).tolist()) if self.players else set()
+        self.players = {n: player for n, player in self.players.items() if n in playing}
+        watched = self._watch is not None
+        self.games.seat(seating.seatings(plan, self.games.settings, self.players, watched))
+        self._ids.keep_only(*(player.remembers for player in self.players.values()))
+        self._has_caller = None in plan.seats[0][0]
+
+    def seated_in(self, index: int) -> list[Seated | None]:
+        """Who has each seat of this watched game. None is the caller."""
+        numbers = self.games.episodes["player"][index, : self.games.settings.players]
+        return [self.players.get(number) for number in numbers.tolist()]
+
+    def reset(self, which: Array | None = None, deals: Sequence[Array | None] = ()) -> Turn:
+        """Deal afresh, in every game or in `which`. `deals` fixes the piles of each, or of all."""
+        games = self.games
+        which = games.everyone if which is None else which
+        if len(which) < len(games) or self._asking:
+            self.check_ready()
+        if not games.seeded:
+            games.seed(None)
+        orders = np.full(len(games), STAY, np.int64)
+        orders[which] = DEAL
+        for some, deal in zip([which] if len(deals) == 1 else which, deals, strict=False):
+            if deal is not None:
+                games.fix_deal(some, deal)
+                orders[some] = FIXED_DEAL
+        return self._run(games.everyone, orders, games.blank_turn())
+
+    def step(self, actions: Any) -> Turn:
+        actions = checks.integers("actions", actions, self.games.everyone.shape)
+        self._vet(actions)
+        return self._run(self.games.everyone, actions, self.games.blank_turn())
+
+    def deal_again(self, which: Array, turn: Turn) -> None:
+        """Deal these games afresh, and overwrite their seat, observation and mask in `turn`."""
+        self._run(which, np.full(len(which), DEAL, np.int64), turn)
+
+    def current(self) -> Turn:
+        self.check_ready()
+        orders = np.full(len(self.games), STAY, np.int64)
+        return self._run(self.games.everyone, orders, self.games.blank_turn())
+
+    def select(self, which: Array) -> Self:
+        """Independent copies of these games, for a caller that plays every seat."""
+        twin = copy.copy(self)
+        twin.games = self.games.select(which)
+        return twin
+
+    def close(self) -> None:
+        self._ids.keep_only()  # The next environment may give a policy the same ids.
+
+    def check_ready(self) -> None:
+        if self._asking:
+            raise RuntimeError(
+                "an opponent cannot call the environment, which is in the middle of a step: "
+                "choose from the observations and masks, or name a bot as the opponent"
+            )
+        if not self._ready:
+            raise ResetNeeded("call reset() first: at the start, and after an opponent's error")
+
+    def bot_actions(self, bot: str | Player) -> Array:
+        """What a bot would play for the seat to move in each game."""
+        self.check_ready()
+        games = self.games
+        player = loading.load(Player(bot), games.game)
+        if not isinstance(player.policy, str) or player.perception:
+            raise TypeError(
+                f"bot_actions takes a bot's name, which sees what the seat sees, not {player.name}"
+            )
+        seated = seat_player(player, games.game, games.settings)
+        which = np.flatnonzero(games.episodes["legal"])
+        request = Request(games, which, seated.settings, seated.budget)
+        if check := games.game.bots.get(player.policy, Bot()).check:
+            for seat in np.unique(request.seats).tolist():
+                check(games.settings, seat)  # A seat keeps its own notebook, and not the bot's.
+        actions = np.full(len(games), games.settings.pass_action, np.int64)
+        if len(which):
+            actions[which] = seated.choose(request)
+        return actions
+
+    def ask(self, player: Seated, which: Array) -> Array:
+        """The checked actions of a player in these games."""
+        games, name = self.games, f"player {player.name}"
+        if player.code is not None:
+            return games.ask_bot(which, player.code)
+        request = Request(games, which, player.settings, player.budget)
+        if player.remembers is not None:
+            seats = len(games) * games.settings.players
+            request.first_id = self._ids.first(player.remembers, seats)
+        self._asking = True
+        try:
+            answer = player.choose(request)
+        except Exception as error:
+            raise PlayerError(f"{name} raised {type(error).__name__}: {error}") from error
+        finally:
+            self._asking = False
+        try:
+            actions = checks.integers("actions", answer, which.shape)
+        except ValueError as error:
+            raise PlayerError(f"{name}: {error}") from None
+        k = compiled(first_fault)(games.episodes.take(which), actions, games.actions, True)
+        if k >= 0:
+            fault = f"{name}: {self._fault(which[k], actions[k])}"
+            # `on_illegal` is the caller's. In a match, which has none, it is the players'.
+            strict = self._has_caller or games.on_illegal == "raise"
+            if strict or not 0 <= actions[k] < games.actions:
+                raise PlayerError(fault)
+            self._warn(fault)
+        return actions
+
+    def _run(self, which: Array, actions: Array, turn: Turn) -> Turn:
+        self._ready = False
+        if self._advance(which, actions, turn):
+            self._serve(which, turn)
+        self._ready = True
+        return turn
+
+    def _serve(self, which: Array, turn: Turn) -> None:
+        """Let the players move, until each of these games waits for the caller."""
+        waiting = True
+        while waiting:
+            which = which[self.games.episodes["waiting"][which] != CALLER]
+            numbers = self.games.episodes["waiting"][which]
+            actions = np.full(len(which), STAY, np.int64)  # For compiled bots that have paused.
+            for number in np.flatnonzero(np.bincount(numbers[numbers >= 0])).tolist():
+                mine = numbers == number
+                actions[mine] = self.ask(self.players[number], which[mine])
+            waiting = self._advance(which, actions, turn) > 0
+
+    def _advance(self, which: Array, actions: Array, turn: Turn) -> int:
+        if self._watch is not None:
+            movers = which[(actions >= 0) & ~self.games.states["over"][which]]
+            if len(movers):
+                with self._watch(self.games, movers):
+                    return self.games.advance(which, actions, turn)
+        return self.games.advance(which, actions, turn)
+
+    def _vet(self, actions: Array) -> None:
+        """Raise or warn about the caller's actions, before any game changes."""
+        self.check_ready()
+        games = self.games
+        i = compiled(first_fault)(games.episodes, actions, games.actions, self._vets_legality)
+        if i < 0:
+            return
+        fault = self._fault(i, actions[i])
+        if not 0 <= actions[i] < games.actions:
+            raise ValueError(fault)
+        if games.on_illegal == "raise":
+            raise IllegalActionError(fault)
+        self._warn(fault)
+
+    def _warn(self, fault: str) -> None:
+        if self._vets_legality:
+            advice = (
+                "The game is forfeit. Choose among the actions in the mask (with SB3: MaskablePPO "
+                "and MaskableEvalCallback), or pass on_illegal='random' for a learner that cannot."
+            )
+            warnings.warn(f"{fault}. {advice}", ForfeitWarning, stacklevel=3)
+            self._vets_legality = False
+
+    def _fault(self, i: int, action: int) -> str:
+        games = self.games
+        where = f" in game {i}" if len(games) > 1 else ""
+        if not 0 <= action < games.actions:
+            return f"action {action}{where} is outside the action space, 0 to {games.actions - 1}"
+        legal = bits.listed(games.episodes["legal"][i])
+        return f"action {action}{where} is illegal; the legal actions are {legal}"
+
+
+class SingleRunner(Runner):
+    """One game, with as little Python as possible in a step.
+
+    Every call returns the same turn, so copy what is to be kept.
+    """
+
+    def __init__(self, games: Games) -> None:
+        super().__init__(games)
+        self._action = np.zeros(1, np.int64)
+        self._turn = games.blank_turn()
+        self._playing = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_bound": None}
+
+    def seat(self, plan: seating.Plan) -> None:
+        super().seat(plan)
+        self._bound: Callable[[], int] | None = None
+
+    def reset_one(self, deal: Array | None) -> Turn:
+        if self._asking:
+            self.check_ready()
+        if not self.games.seeded:
+            self.games.seed(None)
+        if deal is not None:
+            self.games.fix_deal(0, deal)
+        turn = self._turn
+        turn.rewards[0, :] = turn.won[0, :] = turn.done[0] = turn.illegal[0] = False
+        return self._play(DEAL if deal is None else FIXED_DEAL)
+
+    def step_one(self, action: Any) -> Turn:
+        if not self._playing:
+            self.check_ready()
+            raise ResetNeeded("no game is being played: call reset() first")
+        if type(action) is not int:
+            action = checks.one_action(action)
+        if not 0 <= action < self.games.actions:
+            raise ValueError(self._fault(0, action))
+        if not self._turn.mask.item(action):
+            self._vet(np.array([action], np.int64))
+        return self._play(action)
+
+    def _play(self, action: int) -> Turn:
+        turn = self._turn
+        if self._bound is None:
+            self._bound = self.games.bind(self._action, turn)
+        self._action[0] = action
+        self._ready = self._playing = False
+        if self._bound():
+            self._serve(self.games.everyone, turn)
+        self._ready = True
+        self._playing = not turn.done.item()
+        return turn
