@@ -36,14 +36,15 @@ def ratings(matches: Mapping[tuple[int, int], Folds], players: int, seats: int) 
     deals = np.array([folds.deals for folds in matches.values()])  # Match, fold.
     shares = np.array([folds.shares for folds in matches.values()])
 
-    # Imaginary deals, shared evenly, keep the rating of a player that never wins finite.
-    counts = deals.sum(1) + 2 * IMAGINARY
-    rates = (shares.sum(1) + 2 * IMAGINARY / seats) / counts
+    # About four imaginary, even deals for each player keep one that never wins at a finite rating.
+    imaginary = IMAGINARY * players / len(matches)
+    counts = deals.sum(1) + imaginary
+    rates = (shares.sum(1) + imaginary / seats) / counts
     strengths, inverse = _fit(design, counts, rates, handicap=math.log(seats - 1))
 
     # The sandwich estimate, which holds even where the model does not fit.
     surprises = design.T @ (shares - rates[:, None] * deals)  # Player, fold.
-    spread = surprises @ surprises.T + IMAGINARY / 2 * design.T @ design
+    spread = surprises @ surprises.T + imaginary / 4 * design.T @ design
     errors = np.sqrt(np.diag(inverse @ spread @ inverse))
     arms = student(max(np.count_nonzero(deals.sum(0)) - 1, 1)) * errors
     return [

@@ -1,0 +1,130 @@
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium
+import pyte
+import pytest
+
+import parlour
+from parlour import cli, registry
+from parlour.cli import progress
+from parlour.evaluation import matches
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Runs a `parlour` command line in an empty folder, and gives (code, output, errors)."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+
+    def run(line):
+        try:
+            code = cli.main(shlex.split(line))
+        except SystemExit as leaving:
+            code = leaving.code
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def shell(line, folder):
+    environment = os.environ | {"PYTHONPATH": str(ROOT)}
+    script = f'"$0" -m parlour {line}'
+    return subprocess.run(
+        ["sh", "-c", script, sys.executable],
+        cwd=folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
+
+
+@pytest.mark.parametrize("name", ["", *cli.COMMANDS])
+def test_every_help(command, name):
+    code, out, err = command(f"{name} --help")
+    assert (code, err) == (0, "")
+    assert out.startswith(f"usage: parlour {name}")
+    assert "%%" not in out
+
+
+def test_names_in_any_case_and_numbers_as_they_are_printed(command):
+    typed = "MATCH Olympics Proportional RANDOM --games 1,000 --at-least 60% -s Advanced=TRUE"
+    plain = "match olympics proportional random --games 1000 --at-least 0.6 -s advanced=true"
+    outcome = command(f"{typed} -s view=Table --on-illegal Raise --json")
+    assert outcome == command(f"{plain} -s view=table --json")
+    assert (outcome[0], json.loads(outcome[1])["matches"][0]["games"]) == (0, 1000)
+
+
+def test_paths_may_start_with_a_tilde(command, tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    assert command("match olympics random random --games 2 --record=~/games.gz")[0] == 0
+    assert command("replay ~/games.gz --stop 0 --gif=~/game.gif")[0] == 0
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["game.gif", "games.gz", "home"]
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize(
+    "line", ["replay absent 2>&-", "replay absent 2>/dev/full", "replay 2>/dev/full"]
+)
+def test_an_error_exits_2_whatever_became_of_standard_error(line, tmp_path):
+    done = shell(line, tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_fewer_seats_are_offered_only_where_the_game_allows_them(command):
+    assert command("match olympics random")[2].endswith("name 2 players, not 1\n")
+    assert command("match tropico random")[2].endswith("not 1, or --set players=1\n")
+
+
+def test_what_an_id_says_of_its_interface_does_not_reach_a_match(command, monkeypatch):
+    options = {"on_illegal": "random", "opponent": "random", "seat": 0, "diagnostics": True}
+    keywords = registry.lookup("olympics") | options | {"slots": 3}
+    mine = gymnasium.envs.registration.EnvSpec(
+        "Mine-v0", gymnasium.spec("Olympics-v0").entry_point, kwargs=keywords
+    )
+    monkeypatch.setitem(gymnasium.registry, "Mine-v0", mine)
+    expected = parlour.match("olympics", ["random"] * 2, 20, slots=3)
+    assert parlour.match("Mine-v0", ["random"] * 2, 20) == expected
+    assert str(expected) in command("match Mine-v0 random random --games 20")[1]
+
+
+def test_a_match_knows_every_option_of_an_interface():
+    promised = (ROOT / "tests/data/public_names.txt").read_text(encoding="utf-8").splitlines()
+    options = {line[line.index("(") + 1 : -2] for line in promised if line.endswith("=)")}
+    assert {"on_illegal", "threads"} <= options <= matches.INTERFACE_OPTIONS
+
+
+@pytest.mark.slow
+def test_a_game_in_the_current_folder_is_played_and_replayed(tmp_path):
+    source = (ROOT / "tests/released/third_game.py").read_text(encoding="utf-8")
+    (tmp_path / "dare.py").write_text(source, encoding="utf-8")
+    assert (
+        shell("match dare:Dare-v0 bold random --games 2 --record games", tmp_path).returncode == 0
+    )
+    assert "--import MODULE" in shell("replay games", tmp_path).stderr
+    assert "Move 0 of" in shell("replay games --import dare", tmp_path).stdout
+
+
+@pytest.mark.parametrize("columns", [10, 25, 40, 60, 200])
+@pytest.mark.parametrize("total", [2_000_000, None])
+def test_the_progress_bar_keeps_to_one_line_and_leaves_nothing(columns, total, capsys, monkeypatch):
+    monkeypatch.setattr(progress, "PATIENCE", 0)
+    monkeypatch.setattr(progress, "PAUSE", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(sys.stderr, "fileno", lambda: 2)
+    monkeypatch.setattr(os, "get_terminal_size", lambda _: os.terminal_size((columns, 5)))
+    screen = pyte.Screen(columns, 5)
+    with progress.ProgressBar(total) as bar:
+        for games in 1, 999_999, 1_000_000:
+            bar(games)
+            pyte.Stream(screen).feed(capsys.readouterr().err)
+            assert [bool(line.strip()) for line in screen.display] == [True] + [False] * 4
+    pyte.Stream(screen).feed(capsys.readouterr().err)
+    assert not "".join(screen.display).strip()

@@ -1,0 +1,166 @@
+import copy
+import hashlib
+import json
+import math
+import sys
+from pathlib import Path
+
+import pytest
+
+import parlour
+from parlour import Player
+from parlour.cli import main
+
+RELEASED = Path(__file__).parents[1] / "data" / "match-0.1.0.json"  # As the release printed it.
+PLAYERS = ["card_counter", "recent"]
+LOADER = "def load(path):\n    return lambda observations, masks: masks.argmax(1)\n"
+
+
+@pytest.fixture(scope="module")
+def stored():
+    return json.loads(parlour.rank("tropico", PLAYERS, 4000, seed=8).json())
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys, stored):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    Path("old.json").write_text(json.dumps(stored))
+    return lambda words: (main(["match", *words.split()]), *capsys.readouterr())
+
+
+def test_the_json_says_what_wrote_it(stored):
+    assert (stored["format"], stored["parlour"]) == (1, parlour.__version__)
+
+
+def test_the_json_keeps_every_key_of_the_release(run):
+    words = "card_counter recent,notebook=2 random --games 20000 --at-least 0.5 --baseline recent"
+    now, then = json.loads(run(f"tropico {words} --json")[1]), json.loads(RELEASED.read_text())
+    for key in "game", "seed", "players", "matches", "passed":
+        assert now[key] == then[key]
+    assert now["settings"].items() >= then["settings"].items()
+    for new, old in zip(now["gates"], then["gates"], strict=True):
+        assert new.items() >= old.items()
+
+
+def test_a_saved_baseline_is_unpaired_and_counts_both_intervals(run, stored):
+    result = parlour.match("tropico", PLAYERS, 4000, seed=1, baseline=Path("old.json"))
+    new, old, difference = result.score, result.baseline.score, result.difference
+    assert vars(old) == stored["matches"][0]["win_rate"][0]
+    assert difference.mean == new.mean - old.mean != 0
+    widths = [value.high - value.low for value in (difference, new, old)]
+    assert widths[0] == pytest.approx(math.hypot(*widths[1:]), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("words", "code"),
+    [
+        ("card_counter recent", 0),
+        ("Card_Counter RECENT --margin 4%", 0),
+        ("card_counter recent,name=other --better-by 4%", 1),
+        ("recent recent", 1),
+        ("recent recent --margin 4%", 1),
+        ("recent,notebook=5 recent --better-by 4%", 0),
+    ],
+)
+def test_gates_against_a_saved_baseline(run, words, code):
+    assert run(f"TropicoNotebook-v0 -s notebook=none {words} --baseline old.json")[0] == code
+
+
+def test_the_releases_json_serves_for_each_opponent_of_its_first_player():
+    then = json.loads(RELEASED.read_text())
+    for opponent, match in zip(
+        [Player("recent", notebook=2), "random"], then["matches"], strict=False
+    ):
+        report = parlour.gate("tropico", ["card_counter", opponent], baseline=RELEASED, margin=0.02)
+        assert vars(report.matches[0].baseline.score) == match["win_rate"][0]
+    with pytest.raises(ValueError, match="it played recent,notebook=2 or random, and this"):
+        parlour.gate("tropico", PLAYERS, baseline=RELEASED)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_result_is_known_by_its_content_in_any_encoding(run, stored, encoding):
+    Path("result.txt").write_text(json.dumps(stored), encoding)
+    assert run("tropico card_counter recent --games 2 --baseline result.txt")[0] == 0
+
+
+def test_solitaire_has_saved_baselines_too(run):
+    Path("alone.json").write_text(run("TropicoRecall-v0 recent random --games 500 --json")[1])
+    words = "--baseline alone.json --margin 1.5 --seed 1"
+    assert run(f"TropicoRecall-v0 recent {words}")[0] == 0
+    assert run(f"TropicoRecall-v0 recent,notebook=2 {words}")[0] == 1
+
+
+def test_an_opponents_file_counts_by_its_content(run):
+    Path("any_loader.py").write_text(LOADER)
+    for name in "a.pt", "b.pt":
+        Path(name).write_bytes(b"weights")
+    words = "tropico recent {}.pt,loader=any_loader:load --games 2"
+    Path("old.json").write_text(run(words.format("a") + " --json")[1])
+    hashes = [source["sha256"] for source in json.loads(Path("old.json").read_text())["sources"]]
+    assert hashes == [{}, {"a.pt": hashlib.sha256(b"weights").hexdigest()}]
+    assert run(words.format("b") + " --baseline old.json")[0] == 0
+    Path("a.pt").write_bytes(b"trained on")
+    assert "its file or options are not" in run(words.format("a") + " --baseline old.json")[2]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("olympics random random", "is of another game: 'tropico', not 'olympics'"),
+        ("tropico recent recent -s max_rounds=5", "has other settings: max_rounds="),
+        ("tropico recent random", "it played recent, and this match is against random"),
+        ("tropico recent recent,notebook=4,name=recent", "its file or options are not"),
+        ("tropico recent recent random", "has other opponents"),
+        ("tropico recent recent --margin 1%", "finer than the baseline's stored interval"),
+        ("tropico recent recent --better-by 1e-300", "save the baseline again"),
+    ],
+)
+def test_a_baseline_that_does_not_fit_is_refused(run, words, cause):
+    code, out, err = run(f"{words} --baseline old.json")
+    assert (code, out) == (2, "")
+    assert cause in err
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda text: "", "is empty"),
+        (lambda text: text[:200], "is damaged"),
+        (lambda text: "[1]", "is not what `parlour match --json` prints"),
+        (lambda text: '{"format": 2}', "has format 2.*a newer Parlour wrote it"),
+        (lambda text: text.replace('"matches"', '"m"'), "is damaged: it lacks 'matches'"),
+        (lambda text: text.replace('"mean": 0.6', '"mean": 0.1'), "is damaged: win_rate cannot be"),
+        (
+            lambda text: (RELEASED.parent / "records-format-1.jsonl").read_text(),
+            "holds game records",
+        ),
+    ],
+)
+def test_a_damaged_or_newer_file_is_refused(run, stored, change, cause):
+    Path("old.json").write_text(change(json.dumps(stored)))
+    with pytest.raises(ValueError, match=f"the baseline old.json {cause}"):
+        parlour.gate("tropico", PLAYERS, baseline="old.json")
+
+
+def places(value, path=()):
+    yield path
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield from places(value[key], (*path, key))
+
+
+def test_no_odd_value_anywhere_gives_another_score_or_another_kind_of_error(run, stored):
+    expected = stored["matches"][0]["win_rate"][0]
+    for *parents, last in list(places(stored))[1:]:
+        for odd in None, "x", [], {}, math.nan, -(10**400):
+            holder = changed = copy.deepcopy(stored)
+            for key in parents:
+                holder = holder[key]
+            holder[last] = odd
+            Path("old.json").write_text(json.dumps(changed))
+            try:
+                result = parlour.match("tropico", PLAYERS, 1, baseline="old.json")
+                assert vars(result.baseline.score) == expected
+            except ValueError as error:
+                assert str(error).startswith("the baseline old.json ")
