@@ -22,4 +22,5 @@ GAME = Game(
     perception=("notebook",),
     bot_perception=lambda settings: {"notebook": min(3, settings.covers)},
     diagnose=diagnostics.diagnose,
+    review="tropico_env.review:review",
 )

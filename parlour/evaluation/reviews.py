@@ -56,5 +56,5 @@ def moves_of(record: GameRecord, seat: int) -> tuple[Array, Array, Array]:
     actions = np.array(record.actions, np.int64)
     game, deal = registry.game_named(record.game), record.settings.read_deal(record.deal)
     stops = np.append(points, len(actions))  # A replay needs a stop, and a seat may never move.
-    states = replay(game, record.settings, deal, actions, stops).games[:-1]
+    states = replay(game, record.settings, deal, actions, stops).states[:-1]
     return points, states, actions[points]

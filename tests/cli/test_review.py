@@ -6,6 +6,8 @@ import sys
 import pytest
 
 import olympics_env
+import parlour
+import tropico_env
 from parlour.cli import main
 
 
@@ -35,6 +37,29 @@ def test_a_persons_game_is_reviewed(run, monkeypatch):
     assert "game.jsonl --game 1 --seat 0 --start 0" in out
 
 
+def test_tropicos_review_is_the_memory_report(run):
+    expected = tropico_env.memory_report("recent", "TropicoShuffle-v0", 30, seed=1)
+    assert run("TropicoShuffle-v0 recent --games 30 --seed 1")[1] == f"{expected}\n"
+
+
+@pytest.mark.parametrize("words", ["TropicoTrack-v0", "TropicoNotebook-v0 -s guesses=notebook"])
+def test_card_counter_drops_as_itself_with_any_notebook(run, words):
+    found = json.loads(run(f"{words} card_counter,notebook=2 --games 20 --json")[1])
+    same, *others = found["drops"].values()
+    assert same > 100 and not any(others)
+    assert found["cost"]["mean"] == 0
+
+
+def test_other_drops_are_sorted_and_costed(run, tmp_path):
+    found = json.loads(run("TropicoTrack-v0 random --games 100 --json --picture a.svg")[1])
+    match = parlour.match("TropicoTrack-v0", ["random"], 100, baseline="card_counter")
+    assert found["cost"]["mean"] == -match.difference.mean and found["cost"]["low"] > 0
+    same, as_good, one_more, many_more, _ = found["drops"].values()
+    assert min(as_good, one_more, many_more) > 0
+    assert same / sum(found["drops"].values()) == pytest.approx(1 / 4, abs=0.05)
+    assert (tmp_path / "a.svg").exists()
+
+
 def test_a_picture_is_not_replaced_unasked(run, tmp_path):
     words = "olympics proportional --games 2 --picture a.png"
     (tmp_path / "a.png").write_text("mine")
@@ -50,6 +75,8 @@ def test_a_picture_is_not_replaced_unasked(run, tmp_path):
         ("olympics planner -s slots=10", "there is no judge for"),
         ("olympics planner --judge missing.npz", "there is no file 'missing.npz'"),
         ("olympics you --records missing.jsonl", "missing.jsonl: No such file"),
+        ("tropico recent --judge champion", "are for Olympics"),
+        ("TropicoTrack-v0 recent --opponent recent", "solitaire has no opponent"),
         ("olympics nobody", "not 'nobody'"),
         ("olympics planner --picture a.txt", "--picture must end in"),
         ("olympics planner -s games=5", "unknown setting"),

@@ -1,0 +1,133 @@
+"""What `parlour review` says of a Tropico player: what it forgets, or what it chooses to drop."""
+
+import itertools
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from parlour import Estimate, Player, extras
+from parlour.display.tables import table
+from parlour.evaluation import matches, reviews
+from parlour.kit import Array, compiled, kernel
+from parlour.players import loading
+from parlour.players.seated import seat_player
+from parlour.words import printable
+from tropico_env import bots
+from tropico_env.game import GAME
+from tropico_env.memory.measure import memory_report
+from tropico_env.memory.report import MemoryReport
+from tropico_env.settings import Settings
+from tropico_env.state import DROP, NAMED
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+KINDS = (
+    "the same counter",
+    "another, with as many cards to come",
+    "one with 1 more card to come",
+    "one with at least 2 more cards to come",
+    "the animal on the upturned card",
+)
+SAME, AS_GOOD, ONE_MORE, MANY_MORE, WANTED_NOW = range(len(KINDS))
+
+
+@dataclass(frozen=True)
+class DropReview:
+    """A player's drops, beside those that `card_counter` would make in the same positions."""
+
+    id: str
+    player: str
+    games: int
+    drops: dict[str, int]  # How many there were of each kind.
+    measure: str  # "mean return" in solitaire, and otherwise "win rate".
+    score: Estimate
+    card_counter: Estimate  # Its score on the same deals, with the same notebook.
+    cost: Estimate  # That score less the player's, paired by deal.
+
+    def __str__(self) -> str:
+        rows = [["beside card_counter, it dropped", "drops", "share"]]
+        rows += [[kind, f"{self.drops[kind]:,}", f"{s:.1%}"] for kind, s in self._shares.items()]
+        scores = {self.player: self.score, "card_counter": self.card_counter, "cost": self.cost}
+        lines = [[name, f"{score:.3f}"] for name, score in scores.items()]
+        heading = printable(f"{self.player} on {self.id}: {self.games:,} games")
+        costs = table([["on the same deals", f"{self.measure} (95% interval)"], *lines])
+        return "\n\n".join([heading, table(rows), costs])
+
+    def draw(self) -> "Figure":
+        """The share of each kind of drop, as a Matplotlib figure."""
+        module = extras.need("matplotlib.figure", "draw")
+        figure: Figure = module.Figure((8, 3), layout="constrained")
+        axes = figure.subplots()
+        bars = axes.barh(list(self._shares), list(self._shares.values()), color="#3a8f7b")
+        axes.bar_label(bars, fmt="{:.1%}", padding=3)
+        axes.set(xlabel="share of its drops, beside card_counter's", xlim=(0, 1.1))
+        axes.xaxis.set_major_formatter("{x:.0%}")
+        axes.invert_yaxis()
+        title = f"{self.player} on {self.id}: its drops cost {self.cost:.2f} of {self.measure}"
+        figure.suptitle(printable(title), parse_math=False)
+        return figure
+
+    @property
+    def _shares(self) -> dict[str, float]:
+        total = max(sum(self.drops.values()), 1)
+        return {kind: count / total for kind, count in self.drops.items()}
+
+
+def review(
+    player: Any, *, id: str, seed: int, games: int = 1000, opponent: Any = None, **settings: Any
+) -> MemoryReport | DropReview:
+    """The hook of `parlour review`, which passes on the options that were given."""
+    if settings.keys() & {"judge", "records"}:
+        raise ValueError("--judge and --records are for Olympics: Tropico's review takes neither")
+    checked = matches.configure(id, settings)[1]
+    assert isinstance(checked, Settings)
+    players = reviews.line_up(id, player, opponent, checked.players)
+    if checked.guesses == "player":
+        others = {} if opponent is None else {"opponent": opponent}
+        return memory_report(player, id, games, seed=seed, **others, **settings)
+
+    players[0] = loading.load(Player(player), GAME)
+    own = seat_player(players[0], GAME, checked).settings
+    yardstick = Player("card_counter", notebook=own.memory(0))
+    counts = Counter[int]()
+    options = {"seed": seed, "baseline": yardstick, **settings}
+    with reviews.played(id, players, games, **options) as (match, records):
+        for record, seat in zip(records, itertools.cycle(range(len(players)))):
+            _, states, actions = reviews.moves_of(record, seat)
+            counts.update(_kinds(states, actions).tolist())
+    assert match.baseline and match.difference
+    lead = match.difference
+    return DropReview(
+        id=id,
+        player=match.players[0],
+        games=match.games,
+        drops={kind: counts[k] for k, kind in enumerate(KINDS)},
+        measure="win rate" if match.win_rate else "mean return",
+        score=match.score,
+        card_counter=match.baseline.score,
+        cost=Estimate(0.0 - lead.mean, 0.0 - lead.high, 0.0 - lead.low),
+    )
+
+
+def _kinds(states: Array, actions: Array) -> Array:
+    dropping = states["step"] == DROP
+    kinds = np.empty(np.count_nonzero(dropping), np.int64)
+    compiled(_compare)(states[dropping], actions[dropping], kinds)
+    return kinds
+
+
+@kernel
+def _compare(states: Array, actions: Array, kinds: Array) -> None:
+    for i in range(len(states)):
+        state = states[i]
+        own, advised = state.animal[actions[i]], state.animal[bots.drop(state, True)]
+        more = state.unturned[own] - state.unturned[advised]
+        if own == advised:
+            kinds[i] = SAME
+        elif state.card_up and own == state.card[NAMED]:
+            kinds[i] = WANTED_NOW
+        else:
+            kinds[i] = min(AS_GOOD + more, MANY_MORE)
