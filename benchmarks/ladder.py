@@ -1,6 +1,5 @@
 """The ladder of bots for each game, and how far `planner` leads `proportional` across settings."""
 
-import argparse
 import dataclasses
 import json
 import math
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import parlour
-from parlour import Estimate, Player, extras
+from parlour import Estimate, Player, extras, scripts
 from parlour.display.tables import table
 
 Row = dict[str, Any]
@@ -39,6 +38,26 @@ def olympics(scale: float) -> list[Row]:
 
 def tropico(scale: float) -> list[Row]:
     return [play("Tropico-v0", [bot, "recent"], 50_000 * scale) for bot in TROPICO]
+
+
+def weak(scale: float) -> list[Row]:
+    """Every bot against opponents that no bot was made for."""
+
+    def lowest(observations: Any, masks: Any) -> Any:
+        return masks.argmax(1)
+
+    def highest(observations: Any, masks: Any) -> Any:
+        return masks.shape[1] - 1 - masks[:, ::-1].argmax(1)
+
+    rows = []
+    for rival, games in ("random", 40_000), (lowest, 5000), (highest, 5000):
+        for bot in "proportional", "planner", "search", "champion":
+            for advanced in False, True:
+                rows.append(play("Olympics-v0", [bot, rival], games * scale, advanced=advanced))
+        rows += [
+            play("Tropico-v0", [bot, rival], games * scale) for bot in ("recent", "card_counter")
+        ]
+    return rows
 
 
 def settings(scale: float) -> list[Row]:
@@ -101,11 +120,11 @@ def draw(rows: list[Row], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-PARTS = {"olympics": olympics, "tropico": tropico, "settings": settings}
+PARTS = {"olympics": olympics, "tropico": tropico, "weak": weak, "settings": settings}
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.ladder", description=__doc__)
+    parser = scripts.Parser("python -m benchmarks.ladder", description=__doc__)
     add = parser.add_argument
     add("part", choices=PARTS)
     add("--scale", type=float, default=1.0, help="play this many times the usual games")
@@ -127,10 +146,12 @@ def main(arguments: list[str] | None = None) -> None:
     rows = PARTS[options.part](options.scale)
     print(text(rows))
     if options.out:
-        results.write_text("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n", "utf-8")
+        with scripts.replacing(results) as temporary:
+            temporary.write_text("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n", "utf-8")
         if options.part == "settings":
-            draw(rows, picture)
+            with scripts.replacing(picture) as temporary:
+                draw(rows, temporary)
 
 
 if __name__ == "__main__":
-    main()
+    scripts.run(main)

@@ -17,14 +17,21 @@ from matplotlib.figure import Figure
 import olympics_env
 import parlour
 from olympics_env import selfplay
+from olympics_env.selfplay import weights
 from olympics_env.selfplay.network import Network
 from olympics_env.selfplay.recipe import MINIBATCHES
+from parlour import scripts
 
 ROOT = Path(__file__).resolve().parents[1]
 SCRIPT = ROOT / "examples/selfplay_olympics.py"
 SEED = 2027  # Of the matches. Nothing was trained or tuned on it.
+BOTS = "proportional", "planner", "search"
 RESPONSE: dict[str, Any] = {"initial": "champion", "rounds": 200, "learning_rate": 3e-4, "seed": 9}
 SMALL_GAME: dict[str, Any] = {"cards": 8, "slots": 3}
+
+
+def network() -> parlour.Player:
+    return olympics_env.load_agent(weights.champion(advanced=False))
 
 
 def rates(player: Any, opponent: Any, games: int, id: str = "Olympics-v0") -> dict[str, Any]:
@@ -36,14 +43,25 @@ def rates(player: Any, opponent: Any, games: int, id: str = "Olympics-v0") -> di
 
 
 def strength(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
-    """The champion against each bot."""
-    bots = options.against or ["proportional", "planner", "search"]
-    return {bot: rates("champion", bot, options.games) for bot in bots}
+    """The champion's network against each bot."""
+    return {bot: rates(network(), bot, options.games) for bot in options.against or BOTS}
+
+
+def handover(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
+    """What the champion gains on its network alone, by playing as planner against a dead row."""
+    found = {}
+    for bot in options.against or ["random", *BOTS]:
+        players = ["champion", bot]
+        result = parlour.match("Olympics-v0", players, options.games, seed=SEED, baseline=network())
+        assert result.difference
+        gain = {"win": asdict(result.score), "gain": asdict(result.difference)}
+        found[bot] = {"games": options.games, "seed": SEED, **gain}
+    return found
 
 
 def advanced(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
-    """The same, by the advanced rule."""
-    bots = options.against or ["proportional", "planner", "search"]
+    """The champion of the advanced rule against each bot."""
+    bots = options.against or BOTS
     return {bot: rates("champion", bot, options.games, "OlympicsAdvanced-v0") for bot in bots}
 
 
@@ -123,9 +141,9 @@ def scaling(options: argparse.Namespace, folder: Path) -> dict[str, Any]:
 def main() -> None:
     questions = {
         ask.__name__: ask
-        for ask in (strength, advanced, response, control, exploitability, scaling)
+        for ask in (strength, handover, advanced, response, control, exploitability, scaling)
     }
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = scripts.Parser(description=__doc__)
     parser.add_argument("question", choices=questions)
     parser.add_argument("--games", type=int, default=200_000, help="in each match")
     parser.add_argument("--against", nargs="+", metavar="BOT", help="only these opponents")
@@ -135,9 +153,10 @@ def main() -> None:
         found = questions[options.question](options, Path(folder))
     path = ROOT / f"benchmarks/results/selfplay-{options.question}.json"
     earlier = json.loads(path.read_text()) if path.exists() else {}
-    path.write_text(json.dumps(earlier | found, indent=1) + "\n")
+    with scripts.replacing(path) as temporary:
+        temporary.write_text(json.dumps(earlier | found, indent=1) + "\n")
     print(json.dumps(found, indent=1))
 
 
 if __name__ == "__main__":
-    main()
+    scripts.run(main)

@@ -19,7 +19,7 @@ from parlour.interfaces.base import options_of
 from tropico_env.memory import report
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = parlour, scripts, olympics_env, tropico_env
+PACKAGES = parlour, scripts, olympics_env, olympics_env.selfplay, tropico_env
 
 
 def is_ours(value):

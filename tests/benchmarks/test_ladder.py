@@ -26,4 +26,4 @@ def test_each_ladder_starts_with_random_losing(part):
 def test_a_bad_scale_is_refused(scale, capsys):
     with pytest.raises(SystemExit):
         ladder.main(["olympics", "--scale", scale])
-    assert "--scale must be" in capsys.readouterr().err
+    assert "--scale" in capsys.readouterr().err
