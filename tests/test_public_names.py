@@ -13,13 +13,14 @@ import gymnasium
 import olympics_env
 import parlour
 import tropico_env
+import tropico_env.jax
 from olympics_env.selfplay import recipe
 from parlour import cli, scripts
 from parlour.interfaces.base import options_of
 from tropico_env.memory import report
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = parlour, scripts, olympics_env, olympics_env.selfplay, tropico_env
+PACKAGES = parlour, scripts, olympics_env, olympics_env.selfplay, tropico_env, tropico_env.jax
 
 
 def is_ours(value):
@@ -66,6 +67,7 @@ def environments():
         yield from members(f"{name}()", type(env))
         yield from (f"{name}({keyword}=)" for keyword in options_of(type(env)))
     yield from members("layout", type(env.layout))
+    yield from members("jax.make()", tropico_env.jax.Env)
     batch = parlour.batch(id, 1)
     for name, value in ("parlour.Batch", batch), ("parlour.Pool", parlour.Pool(["random"])):
         yield from (f"{name}.{key}" for key in vars(value) if key[0] != "_")
