@@ -40,7 +40,8 @@ def run_race(options: argparse.Namespace) -> dict[str, Any]:
     ours = racers.ours()
     if options.slow_down > 1:
         ours = {name: racers.slowed(racer, options.slow_down) for name, racer in ours.items()}
-    field = ours | {name: racers.warmed(make(), 3) for name, make in racers.PEERS.items()}
+    others = racers.JITTED | racers.PEERS
+    field = ours | {name: racers.warmed(make(), 3) for name, make in others.items()}
     field |= {f"{name} floor": racers.floor(id) for name, id in racers.IDS.items()}
     timers: dict[str, race.Timer] = {name: racer.speed for name, racer in field.items()}
     with baseline.running(options.commit) if options.gate else contextlib.nullcontext() as then:

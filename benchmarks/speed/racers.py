@@ -132,18 +132,40 @@ def pettingzoo_tic_tac_toe() -> Racer:
     return _aec(tictactoe_v3.env())  # type: ignore[no-untyped-call]
 
 
-def pgx_scan(name: str, steps: int = 16) -> Racer:
-    """Jitted, vmapped and in a scan. The scan carries the observations, so they are computed."""
+def pgx_scan(name: str) -> Racer:
     import jax
     import pgx
     from pgx.experimental import auto_reset
 
     env = pgx.make(name)
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), GAMES))
     step = jax.vmap(auto_reset(env.step, env.init))
+    return Racer(state.observation[0].nbytes, _scan(step, lambda s: s.legal_action_mask, state))
+
+
+def jax_scan(id: str) -> Racer:
+    import jax
+
+    import tropico_env.jax
+
+    env, _ = tropico_env.jax.make(id)
+
+    def step(last: Any, actions: Any, keys: Any) -> Any:
+        return jax.vmap(env.step)(keys, last[1], actions)[:4]  # All but `info`.
+
+    keys = jax.random.split(jax.random.key(0), GAMES)
+    observations, state = jax.vmap(env.reset)(keys)
+    first = observations, state, np.zeros(GAMES, np.float32), np.zeros(GAMES, bool)
+    return Racer(observations[0].nbytes, _scan(step, lambda last: env.action_mask(last[1]), first))
+
+
+def _scan(step: Any, masks: Any, state: Any, steps: int = 16) -> Callable[[], int]:
+    """Jitted, vmapped and in a scan. The scan carries the observations, so they are computed."""
+    import jax
 
     def body(state: Any, key: Any) -> tuple[Any, None]:
         choosing, stepping = jax.random.split(key)
-        seen = state.legal_action_mask.cumsum(1)
+        seen = masks(state).cumsum(1)
         wanted = (jax.random.uniform(choosing, (GAMES,)) * seen[:, -1]).astype(int)
         actions = (seen <= wanted[:, None]).sum(1)
         return step(state, actions, jax.random.split(stepping, GAMES)), None
@@ -152,14 +174,13 @@ def pgx_scan(name: str, steps: int = 16) -> Racer:
         return jax.lax.scan(body, state, jax.random.split(jax.random.key(seed), steps))[0]
 
     jitted = jax.jit(scan, donate_argnums=0)
-    state = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), GAMES))
 
     def play() -> int:
         nonlocal state
         state = jax.block_until_ready(jitted(state, random.getrandbits(31)))
         return steps * GAMES
 
-    return Racer(state.observation[0].nbytes, play)
+    return play
 
 
 def open_spiel_leduc() -> Racer:
@@ -204,6 +225,10 @@ PEERS: dict[str, Callable[[], Racer]] = {
     PETTINGZOO: pettingzoo_tic_tac_toe,
     "POPGym Concentration": popgym_concentration,
 }
+# Apart from `ours`, since a baseline may be older than this interface.
+JITTED: dict[str, Callable[[], Racer]] = {
+    "TropicoShuffle-v0 jax.make": lambda: jax_scan("TropicoShuffle-v0")
+}
 INTERFACES: dict[str, Callable[[str], Racer]] = {
     "gym.make_vec": vector,
     "parlour.batch": batch,
@@ -214,6 +239,7 @@ INTERFACES: dict[str, Callable[[str], Racer]] = {
 TARGETS = {
     "gym.make_vec": (LEDUC, 3),
     "parlour.batch": (LEDUC, 3),
+    "jax.make": (LEDUC, 1),
     "gym.make": (OPEN_SPIEL, 2),
     "AEC": (PETTINGZOO, 3),
 }
