@@ -33,12 +33,12 @@ def unrelated(rate: float, lead: float) -> Array:
 
 def near_twins(rate: float, lead: float) -> Array:
     """Nine deals in ten go the same way for both."""
-    return 0.9 * np.diag(wins(rate)) + 0.1 * unrelated(rate, 10 * lead)
+    return np.asarray(0.9 * np.diag(wins(rate)) + 0.1 * unrelated(rate, 10 * lead))
 
 
 def twins(rate: float, lead: float) -> Array:
     """The same, but for a rare deal that one of them loses twice: the hardest lead to notice."""
-    chances = (1 - abs(lead)) * np.diag(wins(rate))
+    chances: Array = (1 - abs(lead)) * np.diag(wins(rate))
     chances[(2, 0) if lead > 0 else (0, 2)] += abs(lead)
     return chances
 
@@ -139,14 +139,17 @@ def regressed(observations: Array, masks: Array) -> Array:
     return by_value(observations, masks, slope=4.72)
 
 
-def passes(**keywords: object) -> tuple[bool, int]:
-    counted: list[int] = []
+def passes(seed: int, margin: float | None) -> tuple[bool, int]:
+    """Whether the regression got through the gate, and after how many games."""
     players = [regressed, "proportional"]
+    counts: list[int] = []
     try:
-        parlour.gate("olympics", players, baseline=by_value, progress=counted.append, **keywords)  # type: ignore[arg-type]
+        parlour.gate(
+            "olympics", players, baseline=by_value, margin=margin, seed=seed, progress=counts.append
+        )
     except AssertionError:
-        return False, sum(counted)
-    return True, sum(counted)
+        return False, sum(counts)
+    return True, sum(counts)
 
 
 def played(seeds: int, long: int) -> str:

@@ -68,10 +68,8 @@ def pairs(what: str, items: Iterable[str]) -> dict[str, str]:
 
 def _decimal(text: str) -> Decimal:
     if found := NUMBER.fullmatch(text.strip()):
-        digits = Decimal(found["digits"].replace(",", "")).as_tuple()
-        return Decimal(
-            digits._replace(exponent=int(digits.exponent) + POWERS[found["unit"].lower()])
-        )
+        sign, digits, exponent = Decimal(found["digits"].replace(",", "")).as_tuple()
+        return Decimal((sign, digits, int(exponent) + POWERS[found["unit"].lower()]))
     if re.fullmatch(r"[+-]?[\d.]*\d,\d[\d.,]*\s*%?", text.strip()):
         raise ValueError(
             f"{checks.shown(text)} is ambiguous: write decimals with a point, as in 1.5, "

@@ -5,7 +5,6 @@ import io
 import os
 import re
 import select
-import signal
 import sys
 from collections.abc import Callable, Iterator
 
@@ -31,13 +30,11 @@ def pages() -> Iterator[None]:
     if not has_screen():
         yield
         return
-    on_term = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         write(ENTER)
         yield
     finally:
         write(CLEAR + LEAVE)
-        signal.signal(signal.SIGTERM, on_term)
 
 
 def show(*parts: str) -> None:

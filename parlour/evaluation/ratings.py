@@ -46,7 +46,7 @@ def ratings(matches: Mapping[tuple[int, int], Folds], players: int, seats: int) 
     surprises = design.T @ (shares - rates[:, None] * deals)  # Player, fold.
     spread = surprises @ surprises.T + imaginary / 4 * design.T @ design
     errors = np.sqrt(np.diag(inverse @ spread @ inverse))
-    arms = student(max(np.count_nonzero(deals.sum(0)) - 1, 1)) * errors
+    arms = student(max(int(np.count_nonzero(deals.sum(0))) - 1, 1)) * errors
     return [
         Estimate(mean, mean - arm, mean + arm)
         for mean, arm in zip((ELO * strengths).tolist(), (ELO * arms).tolist(), strict=True)

@@ -141,8 +141,8 @@ def _cross_table(names: list[str], cells: CrossTable) -> list[Block]:
         return []
     numbers = [str(k) for k in range(1, len(names) + 1)]
     for labels, about, write in [
-        (names, "win rate, with its 95% interval,", lambda rate: f"{rate:.1%}"),
-        (numbers, "win rate in %, by place in the ranking,", lambda rate: f"{100 * rate.mean:.1f}"),
+        (names, "win rate, with its 95% interval,", _in_full),
+        (numbers, "win rate in %, by place in the ranking,", _in_brief),
     ]:
         rows = [["", *labels]]
         for label, row in zip(labels, cells, strict=True):
@@ -150,3 +150,11 @@ def _cross_table(names: list[str], cells: CrossTable) -> list[Block]:
         if fits(rows, pages.WIDTH):
             return [(f"The row's {about} against the column in every other seat:",), rows]
     return [("The cross table is too wide to show. The JSON holds every match.",)]
+
+
+def _in_full(rate: Estimate) -> str:
+    return f"{rate:.1%}"
+
+
+def _in_brief(rate: Estimate) -> str:
+    return f"{100 * rate.mean:.1f}"

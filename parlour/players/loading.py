@@ -29,11 +29,12 @@ def parse(text: str) -> Player:
     written = spelling.pairs("option", items)
     if clash := written.keys() & {"self", "player"}:  # The rest are checked against the game.
         raise TypeError(f"unknown option of player {text}: {clash.pop()!r}")
-    options = {
+    options: dict[str, Any] = {"name": text}
+    options |= {
         key: word if key in ("name", *FILE_OPTIONS) else spelling.value(word)
         for key, word in written.items()
     }
-    return Player(source, **{"name": text} | options)
+    return Player(source, **options)
 
 
 def is_bot(player: Player) -> bool:

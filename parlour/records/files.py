@@ -118,8 +118,12 @@ class RecordWriter:
             temporary = self._output.enter_context(files.replacing(self._path))
             return self._output.enter_context(io.FileIO(temporary, "w"))
         file = io.FileIO(self._path, "x")
-        self._output.callback(lambda: self._size or self._path.unlink())
+        self._output.callback(self._remove_if_empty)
         return self._output.enter_context(file)
+
+    def _remove_if_empty(self) -> None:
+        if not self._size:
+            self._path.unlink()
 
 
 def _lines(raw: io.BufferedReader) -> Generator[str, None, None]:

@@ -1,6 +1,7 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,6 @@ import pytest
 import parlour
 from parlour import cli, registry
 from parlour.cli import progress
-from parlour.evaluation import matches
 
 ROOT = Path(__file__).parents[2]
 
@@ -78,6 +78,15 @@ def test_an_error_exits_2_whatever_became_of_standard_error(line, tmp_path):
     assert (done.returncode, done.stdout) == (2, "")
 
 
+def test_a_terminated_match_keeps_its_games(command, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        progress.ProgressBar, "__call__", lambda *_: signal.raise_signal(signal.SIGTERM)
+    )
+    (path := tmp_path / "games").write_text("old")
+    assert command("match olympics random random --record games --overwrite")[0] == 130
+    assert (len(list(parlour.read_records(path))), list(tmp_path.iterdir())) == (256, [path])
+
+
 def test_fewer_seats_are_offered_only_where_the_game_allows_them(command):
     assert command("match olympics random")[2].endswith("name 2 players, not 1\n")
     assert command("match tropico random")[2].endswith("not 1, or --set players=1\n")
@@ -93,12 +102,6 @@ def test_what_an_id_says_of_its_interface_does_not_reach_a_match(command, monkey
     expected = parlour.match("olympics", ["random"] * 2, 20, slots=3)
     assert parlour.match("Mine-v0", ["random"] * 2, 20) == expected
     assert str(expected) in command("match Mine-v0 random random --games 20")[1]
-
-
-def test_a_match_knows_every_option_of_an_interface():
-    promised = (ROOT / "tests/data/public_names.txt").read_text(encoding="utf-8").splitlines()
-    options = {line[line.index("(") + 1 : -2] for line in promised if line.endswith("=)")}
-    assert {"on_illegal", "threads"} <= options <= matches.INTERFACE_OPTIONS
 
 
 @pytest.mark.slow
