@@ -72,7 +72,7 @@ class Box(NamedTuple):
 
 def make(id: str, *, diagnostics: bool = False, **settings: Any) -> tuple["Env", Params]:
     """Return `(env, params)` for one of Tropico's solitaire ids, with these settings changed."""
-    keywords = registry.every_seat(id, settings)
+    keywords = registry.lookup_for(id) | settings
     address = keywords.pop("game")
     if address != GAME.address:
         raise ValueError(f"only Tropico's solitaire runs in JAX: for {id!r}, {INSTEAD}")
