@@ -62,7 +62,7 @@ class Report:
             games = f"{counts[0]:,} to {counts[-1]:,} games{each}"
         else:
             deals = counts[0] // len(self.matches[0].players)
-            games = f"{counts[0]:,} games{each} on {deals:,} deals"
+            games = f"{counts[0]:,} games{each} on {deals:,} deal{'s' * (deals > 1)}"
         return f"{self._title}: {games}, seed {self._about['seed']}"
 
     def _figures(self) -> list[Block]:

@@ -59,14 +59,24 @@ def load_with_files(player: Player, game: Game) -> tuple[Player, list[Path]]:
     options = {checks.canonical(k, game.perception): v for k, v in spelt.perception.items()}
     options |= {checks.canonical(k, game.perception): v for k, v in player.perception.items()}
     source, paths = spelt.policy, list[Path]()
+    bots = ["random", *game.bots]
+    if checks.canonical(source, bots) not in bots:
+        _check_suffix(source)
     if is_bot(Player(source, **options)):
-        policy = checks.choice(f"a bot of {game.name}", source, ["random", *game.bots])
+        policy = checks.choice(f"a bot of {game.name}", source, bots)
         name = re.sub(rf"^{source}(?=$|[,(])", policy, name)
     else:
         loader, statistics = (options.pop(key, None) for key in FILE_OPTIONS)
         policy, paths = _load(source, loader, statistics, game)
     budget, sample = player.budget or spelt.budget, player.sample or spelt.sample
     return Player(policy, budget=budget, sample=sample, name=name, **options), paths
+
+
+def _check_suffix(source: str) -> None:
+    """SB3's own `save` and `load` take a path without its .zip."""
+    file = os.path.expanduser(source)
+    if not os.path.exists(file) and os.path.isfile(f"{file}.zip"):
+        raise ValueError(f"there is no player {source!r}: did you mean {source + '.zip'!r}?")
 
 
 def _load(source: str, loader: Any, statistics: Any, game: Game) -> tuple[Any, list[Path]]:
@@ -120,6 +130,8 @@ def _by_game(file: Path, game: Game) -> Any:
         inside = sorted(p.name for p in file.iterdir() if p.suffix in (".zip", ".npz"))
         example = f", such as {file / inside[-1]}" if inside else ""
         raise ValueError(f"it is a folder: name a file in it{example}")
+    if file.suffix.lower() in (".zip", ".npz") and not zipfile.is_zipfile(file):
+        raise ValueError(f"it is cut off or damaged, or is not a {file.suffix} file at all")
     policy = pkgutil.resolve_name(game.load_player)(file) if game.load_player else None
     if policy is None:
         raise ValueError(

@@ -25,6 +25,7 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "my_loader.py").write_text(MODULE)
     np.savetxt(tmp_path / "liking", LIKING)
     np.savez(tmp_path / "other.npz", numbers=LIKING)
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "other.npz").read_bytes()[:100])
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     yield
@@ -77,6 +78,8 @@ def test_a_users_loader_is_given_the_path(tmp_path):
         ("liking", "a bot of olympics must be one of"),
         ("./liking", "add ,loader=my_module:load"),
         ("other.npz", "nor an agent of olympics"),
+        ("cut.zip", "it is cut off or damaged"),
+        ("cut", "did you mean 'cut.zip'"),
         ("./", "it is a folder: name a file in it, such as other.npz"),
         ("absent.pt,loader=my_loader:load", "an existing file"),
         ("liking,loader=my_loader", "loader must be module:function"),
