@@ -1,7 +1,7 @@
-"""All the code and constants within a kernel's reach, the same in any process and any install."""
+"""Names a kernel by the code and constants within its reach, alike in any process or install."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from enum import Enum
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -11,17 +11,37 @@ from numba.extending import is_jitted
 
 PLAIN = int | float | complex | str | bytes | slice | Enum | np.generic | np.dtype
 
+# How each kernel is compiled: with these options of Numba's, or by this builder of LLVM code.
+RECIPES: dict[Callable[..., Any], Any] = {}
+
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
-def ingredients(kernel: Any, recipes: Mapping[Any, Any]) -> Iterator[object]:
+def name_of(kernel: Any, arguments: tuple[Any, ...]) -> str:
+    """`arguments` are the types that the kernel is compiled for."""
+    return f"{kernel.__name__}_{digest(*map(str, arguments), *_ingredients(kernel))}"
+
+
+def named(kernel: Any, arguments: tuple[Any, ...]) -> Any:
+    """A copy of the kernel under that name.
+
+    Numba numbers its symbols afresh in each process, so different code that two processes cached
+    could otherwise meet in a third under one symbol.
+    """
+    twin = FunctionType(kernel.__code__, kernel.__globals__, closure=kernel.__closure__)
+    twin.__defaults__ = kernel.__defaults__
+    twin.__qualname__ = name_of(kernel, arguments)
+    return twin
+
+
+def _ingredients(kernel: Any) -> Iterator[object]:
     """Values whose `repr` changes whenever the kernel would compile to other code."""
     reached = [kernel]
 
     def describe(value: Any, names: list[str], within: tuple[Any, ...] = ()) -> Iterator[object]:
-        if is_jitted(value) or (isinstance(value, FunctionType) and value in recipes):
+        if is_jitted(value) or (isinstance(value, FunctionType) and value in RECIPES):
             function = getattr(value, "py_func", value)
             if function not in reached:
                 reached.append(function)
@@ -46,13 +66,13 @@ def ingredients(kernel: Any, recipes: Mapping[Any, Any]) -> Iterator[object]:
                 yield from describe(space[name], names, within)
 
     for function in reached:  # The list grows on the way.
-        recipe = recipes.get(function)
+        recipe = RECIPES.get(function)
         if callable(recipe):
             yield from describe(recipe.__code__, [])
             continue
         names = _names_in(function.__code__)
         cells = tuple(cell.cell_contents for cell in function.__closure__ or ())
-        yield recipe
+        yield recipe, function.__globals__.get("__name__")  # Loading its code imports that module.
         yield from describe((function.__code__, function.__defaults__, cells), names)
         yield from look_up(function.__globals__, names)
 

@@ -13,8 +13,9 @@ import numba
 import numpy as np
 import pytest
 
-from parlour.engine import bits, cache, compiler
+from parlour.engine import bits, cache
 from parlour.engine.compiler import allocating_kernel, compiled, kernel
+from parlour.engine.fingerprint import name_of
 
 ROOT = Path(__file__).parents[2]
 
@@ -50,8 +51,8 @@ entry = make(3)
 """
 
 
-def defined(source=SOURCE, file="rules.py"):
-    namespace = {"__name__": __name__}
+def defined(source=SOURCE, file="rules.py", module=__name__):
+    namespace = {"__name__": module}
     exec(compile(source, file, "exec"), namespace)
     return namespace["entry"]
 
@@ -94,12 +95,16 @@ def folder(tmp_path, monkeypatch):
     ],
 )
 def test_an_edit_within_a_kernels_reach_gives_it_another_name(old, new):
-    assert compiler._name(defined(SOURCE.replace(old, new)), ()) != compiler._name(defined(), ())
+    assert name_of(defined(SOURCE.replace(old, new)), ()) != name_of(defined(), ())
 
 
 def test_the_path_the_lines_and_the_comments_do_not_matter():
     moved = defined("# A comment.\n" + SOURCE, "elsewhere/rules.py")
-    assert compiler._name(moved, ()) == compiler._name(defined(), ())
+    assert name_of(moved, ()) == name_of(defined(), ())
+
+
+def test_a_copy_in_another_module_does_not_load_the_code_of_the_first():
+    assert name_of(defined(module="__main__"), ()) != name_of(defined(), ())
 
 
 def test_a_kernel_gives_the_same_compiled_as_in_python():
@@ -208,6 +213,26 @@ def test_the_bits_written_in_llvm_agree_with_their_python():
         expected = int((row < limit) @ (1 << np.arange(16))), limit % 54
         assert both(row, limit, members) == expected
         assert (bits.under(row, limit), bits.lowest(members)) == expected
+
+
+def test_an_untested_numba_gets_its_public_api_and_its_own_cache(tmp_path):
+    (tmp_path / "script.py").write_text("""if True:
+        import sys, numba, numpy as np
+        numba.version_info = numba.version_info._replace(short=(9, 0))
+        from parlour.engine import bits, compiler
+
+        @compiler.kernel
+        def entry(row):
+            return bits.lowest(bits.without_lowest(bits.under(row, 3)))
+
+        call = compiler.compiled(entry)
+        print(call(np.arange(16, dtype=np.uint8)[::-1].copy()), len(call.stats.cache_hits))
+        assert not {"parlour.engine.linking", "parlour.engine.cache"} & set(sys.modules)
+    """)
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": str(ROOT)}
+    for loaded in b"0", b"1":
+        said = subprocess.check_output([sys.executable, tmp_path / "script.py"], env=variables)
+        assert said.split() == [b"14", loaded]
 
 
 @pytest.mark.slow

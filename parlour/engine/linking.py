@@ -1,0 +1,104 @@
+"""Compiles an entry point and all the kernels that it calls as one piece.
+
+Left alone, Numba optimises each function and makes machine code of it, and then does so again
+inside each of its callers. Doing that once nearly halves the time. It takes Numba's internals, so
+`compiler.py` imports this module only with the versions that it was tested on.
+"""
+
+import contextlib
+import functools
+import gc
+from collections.abc import Iterator
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+from numba import types
+from numba.core import codegen, compiler
+from numba.core.registry import cpu_target
+from numba.core.typing import templates
+from numba.extending import lower_builtin
+
+from parlour.engine.cache import Cache
+from parlour.engine.fingerprint import RECIPES, name_of, named
+
+
+def entry_point(function: Any) -> Any:
+    options = RECIPES[function] | {"forceinline": False}  # Or its wrapper would hold a copy.
+    entry = numba.njit(nogil=True, pipeline_class=_EntryCompiler, **options)(function)
+    entry._cache = Cache(functools.partial(name_of, function))
+    return entry
+
+
+def declare(function: Any) -> None:
+    """Tell Numba the types of a call to a kernel, and how to write the call's code."""
+    dispatcher = functools.cache(lambda: numba.njit(function))  # It fills in default arguments.
+
+    class Typing(templates.AbstractTemplate):  # type: ignore[misc]
+        key = staticmethod(function)
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            parameters, arguments = dispatcher().fold_argument_types(arguments, keywords)
+            return _callee(function, tuple(arguments)).signature.replace(pysig=parameters)
+
+    def call(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+        callee = _callee(function, signature.args)
+        context.add_linking_libs([callee.library])
+        return context.call_internal(code, callee.fndesc, signature, arguments)
+
+    templates.infer_global(function, types.Function(Typing))
+    lower_builtin(function, types.VarArg(types.Any))(call)
+
+
+@functools.cache
+def _callee(function: Any, arguments: tuple[Any, ...]) -> Any:
+    """A kernel as LLVM code, for its callers to take in."""
+    flags = compiler.Flags()
+    options = {"nopython": True, "no_cpython_wrapper": True, "fastmath": False}
+    cpu_target.options.parse_as_flags(flags, options | RECIPES[function])
+    flags.no_compile = True
+    contexts = cpu_target.typing_context, cpu_target.target_context
+    library = _CalleeLibrary(cpu_target.target_context.codegen(), function.__name__)
+    twin = named(function, arguments)
+    return compiler.compile_extra(*contexts, twin, arguments, None, flags, {}, library)
+
+
+class _CalleeLibrary(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Its variables are put in registers, but it is neither optimised nor made executable."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        if llvm.llvm_version_info < (20,):
+            super()._optimize_functions(module)  # An older Numba's passes, which take longer.
+            return
+        module.data_layout = self.codegen._data_layout
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self.codegen._pass_builder())
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _EntryCompiler(compiler.Compiler):  # type: ignore[misc]
+    def compile_extra(self, function: Any) -> Any:
+        with _no_garbage_collection():
+            result = super().compile_extra(named(function, self.state.args))
+        for environment in result._find_referenced_environments():  # For a callee's `print`.
+            result.codegen.set_env(environment.env_name, environment)
+        return result
+
+
+@contextlib.contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Compiling makes millions of objects, and each collection would walk through them all."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
