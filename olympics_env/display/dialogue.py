@@ -1,12 +1,7 @@
 """What Animal Olympics says to a person."""
 
-import textwrap
-
-import numpy as np
-
-from olympics_env.reviewing import judges
 from olympics_env.settings import Settings
-from olympics_env.state import OFFERED, OPENING, STATE, TRADED
+from olympics_env.state import OFFERED, OPENING, TRADED
 from parlour import kit
 from parlour.engine.dialogue import who
 from parlour.kit import State
@@ -28,16 +23,7 @@ _ is a face-down card, and [_] is a slot that the card in hand fits."""
 class Dialogue(kit.Dialogue):
     rules = RULES
     hints = ("search",)  # Where there is no judge.
-
-    def advice(self, settings: Settings, state: State) -> str:
-        try:
-            judge = judges.find(settings)
-        except ValueError:
-            return ""
-        values = judges.ranked(settings, judge.values(np.array([state], STATE))[0])
-        best = next(iter(values)).removeprefix("slot ")
-        listed = ", ".join(f"{move} {value:.1%}" for move, value in values.items())
-        return textwrap.fill(f"{judge.name} would play {best}. Your chance to win: {listed}.", 79)
+    advisor = "olympics_env.reviewing.hints:hint"
 
     def names(self, settings: Settings) -> dict[str, int]:
         return {"pass": settings.slots, "discard": settings.slots + 1}

@@ -21,7 +21,7 @@ def train(
     out: files.FilePath,
     device: str = "cpu",
     save_every: int = 50,
-    on_save: Callable[[dict[str, Any]], object] = lambda progress: None,
+    on_save: Callable[[dict[str, Any]], object] | None = None,
 ) -> "Module":
     """Train to the end of the recipe, or resume the run in `out`, and return the network.
 
@@ -36,4 +36,5 @@ def train(
     extras.need("torch", "train")
     from olympics_env.selfplay import training
 
-    return training.run(recipe, files.path(out, "out"), device, save_every, on_save)
+    folder = files.path(out, "out")
+    return training.run(recipe, folder, device, save_every, on_save or (lambda progress: None))

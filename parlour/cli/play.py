@@ -10,6 +10,7 @@ At a prompt, type a move, or help, quit or (in Olympics) hint.
 import argparse
 import contextlib
 import math
+import pkgutil
 import secrets
 import sys
 import textwrap
@@ -162,7 +163,8 @@ def _your_move(table: _Table) -> int:
         if word == "help":
             terminal.show(dialogue.rules or "This game has no help.", page[-1])
         elif word == "hint":
-            print(dialogue.advice(settings, state) or table.hint(spelt))
+            advice = dialogue.advisor and pkgutil.resolve_name(dialogue.advisor)(settings, state)
+            print(advice or table.hint(spelt))
         elif action is not None and action in legal:
             return action
         elif seconds is not None or (not typed and len(legal) == 1):

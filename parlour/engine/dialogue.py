@@ -14,10 +14,8 @@ class Dialogue:
 
     rules = ""  # In brief, with a key to the game's text.
     hints: tuple[str, ...] = ()  # Bots, from the strongest. The first that can play gives hints.
-
-    def advice(self, settings: Any, state: State) -> str:
-        """A hint that says more than a bot's move, or nothing to leave it to `hints`."""
-        return ""
+    # "module:name" of (settings, state) -> a hint that says more, or "" to leave it to those bots.
+    advisor: str | None = None
 
     def names(self, settings: Any) -> dict[str, int]:
         """The actions that are typed as a word, or as the start of one, and not as a number."""

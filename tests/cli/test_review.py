@@ -37,6 +37,19 @@ def test_a_persons_game_is_reviewed(run, monkeypatch):
     assert "game.jsonl --game 1 --seat 0 --start 0" in out
 
 
+@pytest.mark.parametrize(
+    ("sizes", "judge"), [("", "champion"), ("-s cards=8 -s slots=3", "solver")]
+)
+def test_a_hint_has_the_values_that_the_review_goes_by(run, monkeypatch, capsys, sizes, judge):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("hint\n1\n" + "pass\n" * 200))
+    main(["play", "olympics", "--seed=1", "--seat=0", "--record=game.jsonl", *sizes.split()])
+    printed = capsys.readouterr().out
+    worst = json.loads(run("olympics you --records game.jsonl --json")[1])["worst"]
+    [opening] = [mistake for mistake in worst if mistake["move"] == 0]
+    assert f"{judge} would play {opening['better'][-1]}." in printed
+    assert all(f"{move[-1]} ({value:.1f}%)" in printed for move, value in opening["values"].items())
+
+
 def test_tropicos_review_is_the_memory_report(run):
     expected = tropico_env.memory_report("recent", "TropicoShuffle-v0", 30, seed=1)
     assert run("TropicoShuffle-v0 recent --games 30 --seed 1")[1] == f"{expected}\n"
