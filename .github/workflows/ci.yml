@@ -8,6 +8,9 @@ on:
 permissions:
   contents: read
 
+env:
+  TORCH: cpu # For the Makefile. PyPI's torch would bring 3 GB of CUDA.
+
 jobs:
   ci:
     runs-on: ubuntu-latest
@@ -25,3 +28,18 @@ jobs:
         with:
           name: speed
           path: runs/ci-speed
+
+  newest-python:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.14"
+      - run: make .venv/.dev
+      - name: The core and the command
+        run: >
+          .venv/bin/pytest -q -n 2
+          tests/engine tests/players tests/records tests/evaluation tests/cli
+          tests/test_playthroughs.py tests/test_scripts.py
