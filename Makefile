@@ -29,6 +29,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 # Fails unless the pins in constraints.txt serve this Python. Any Python can run the check.
 check_python = $(1) -c 'import sys; version = sys.version_info[:2]; \

@@ -54,7 +54,12 @@ def register(game: Game, id: str, /, **keywords: Any) -> None:
 
 
 def lookup(id: str) -> dict[str, Any]:
-    """The keywords that an id stands for. A game's name is short for its first id."""
+    """The keywords that an id stands for."""
+    return dict(gymnasium.registry[full_id(id)].kwargs)
+
+
+def full_id(id: str) -> str:
+    """The id as it is registered, without its module. A game's name is short for its first id."""
     if not isinstance(id, str):
         raise TypeError(f"an id must be a string such as 'Olympics-v0', not {checks.shown(id)}")
     module, _, name = id.rpartition(":")
@@ -69,7 +74,7 @@ def lookup(id: str) -> dict[str, Any]:
     name = checks.choice("id", name, [*ids, *_games])
     if name in _games:
         name = next(key for key in ids if ids[key]["game"] == _games[name].address)
-    return dict(ids[name])
+    return name
 
 
 def lookup_for(id: str, options: Collection[str] = ()) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,10 @@ def name(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if "```python" in TEXT[page]], ids=name)
 def test_every_python_block_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    checkout_only = "examples", "benchmarks", "tests"
+    for module in [*checkout_only, *sys.modules]:
+        if module.split(".")[0] in checkout_only:
+            monkeypatch.setitem(sys.modules, module, None)  # So that importing it fails.
     text, namespace = TEXT[page], {"__name__": "__main__"}
     blocks = list(PYTHON.finditer(text))
     assert len(blocks) == text.count("```python"), "an indented block would not be run"

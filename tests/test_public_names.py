@@ -15,12 +15,17 @@ import parlour
 import tropico_env
 import tropico_env.jax
 from olympics_env.selfplay import recipe
-from parlour import cli, scripts
+from parlour import cli, kit, scripts, testing
 from parlour.interfaces.base import options_of
 from tropico_env.memory import report
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = parlour, scripts, olympics_env, olympics_env.selfplay, tropico_env, tropico_env.jax
+PACKAGES += kit, testing
+IN_KIT = {
+    "bits": ["only", "first_n", "has", "count", "lowest", "without_lowest", "listed"],
+    "checks": ["integer", "integer_or_none", "flag", "choice", "permutation"],
+}
 
 
 def is_ours(value):
@@ -45,7 +50,11 @@ def names():
     for package in PACKAGES:
         for short in package.__all__:
             name, value = f"{package.__name__}.{short}", getattr(package, short)
-            if not inspect.isclass(value):
+            if inspect.ismodule(value):
+                yield from (f"{name}.{f}{arguments(getattr(value, f))}" for f in IN_KIT[short])
+            elif not callable(value) or short in ("Array", "State"):
+                yield name
+            elif not inspect.isclass(value):
                 yield name + arguments(value)
             elif issubclass(value, Exception):
                 yield f"{name}({', '.join(base.__name__ for base in value.__bases__)})"

@@ -18,7 +18,8 @@ from parlour.engine.games import Games
 from parlour.errors import PlayerError
 from parlour.kit import Array, State, allocating_kernel, bits, compiled, kernel
 from parlour.players import loading
-from parlour.players.player import Player, has_state, is_sb3, sb3_policy
+from parlour.players.kinds import has_state, is_sb3, sb3_policy
+from parlour.players.player import Player
 from parlour.players.runner import Runner
 from parlour.players.seated import seat_player
 

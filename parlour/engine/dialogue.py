@@ -37,9 +37,11 @@ class Dialogue:
         self, settings: Any, before: State, action: int, after: State, viewer: int | None
     ) -> str:
         """What `viewer` may know of a legal move: a sentence, or nothing."""
-        if viewer not in (None, before.seat):
-            return "" if before.seat == CHANCE else f"Seat {before.seat} moved."
-        return f"{who(before.seat, viewer)} played {action}."
+        if viewer in (None, before.seat):
+            move = f"{who(before.seat, viewer)} played {action}."
+        else:
+            move = "" if before.seat == CHANCE else f"Seat {before.seat} moved."
+        return f"{move} {outcome(after, viewer)}".strip() if after.over else move
 
 
 def label(seat: int, viewer: int | None) -> str:

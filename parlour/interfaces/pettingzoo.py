@@ -149,16 +149,15 @@ class AECEnv(_Seats, pettingzoo.AECEnv[str, Any, Any]):
         """Play for the selected agent. Once the game is over, the action must be None."""
         self._check_playing()
         agent = self.agent_selection
-        if self.terminations[agent] or self.truncations[agent]:
+        finished = self.terminations[agent] or self.truncations[agent]
+        truncated = any(self.truncations.values())
+        if not finished:
+            self._play(action)
+        if truncated:  # By a wrapper. Where one agent leaves, the others cannot play on.
+            self.truncations = dict.fromkeys(self.agents, True)
+        if finished:
             self._was_dead_step(action)
             return
-        if len(self.agents) < len(self.possible_agents) or any(self.truncations.values()):
-            # A wrapper has truncated some agents, and the rest cannot play without them.
-            self.truncations = dict.fromkeys(self.agents, True)
-            self._clear_rewards()
-            self._cumulative_rewards[agent] = 0.0
-            return
-        self._play(action)
         self._cumulative_rewards[agent] = 0.0
         self._accumulate_rewards()
         # An agent reads its info at its next turn, so `illegal` must last until then.

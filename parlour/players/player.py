@@ -3,13 +3,13 @@
 import inspect
 import math
 import os
-import sys
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
 from parlour import checks
 from parlour.errors import PlayerError
+from parlour.players.kinds import has_state, is_sb3
 
 MAX_POOL = 1000
 
@@ -124,21 +124,3 @@ def _is_weight(value: Any) -> bool:
 
 def as_players(entry: Any) -> Player | tuple[Player, ...]:
     return tuple(map(Player, entry)) if checks.is_sequence(entry) else Player(entry)
-
-
-def has_state(player: object) -> bool:
-    return callable(getattr(player, "act", None))
-
-
-def is_sb3(player: object) -> bool:
-    # Whoever holds a model has imported SB3; nobody else should pay for torch.
-    policies = sys.modules.get("stable_baselines3.common.policies")
-    return policies is not None and isinstance(sb3_policy(player), policies.BasePolicy)
-
-
-def sb3_policy(model: Any) -> Any:
-    """A model's policy. Anything else is itself, even a user's wrapper that has a `policy`."""
-    base = sys.modules.get("stable_baselines3.common.base_class")
-    policy = model.policy if base and isinstance(model, base.BaseAlgorithm) else model
-    dynamo = sys.modules.get("torch._dynamo.eval_frame")  # What `torch.compile` wraps it in.
-    return policy._orig_mod if dynamo and isinstance(policy, dynamo.OptimizedModule) else policy

@@ -15,42 +15,44 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from parlour.engine import keys
 from parlour.engine.state import Array
 from parlour.errors import PlayerError
-from parlour.players.player import Player, sb3_policy
+from parlour.players.kinds import sb3_policy
 from parlour.players.request import Request
 
 
 class ModelPlayer:
     """Plays the legal action that the model likes best, so models that cannot mask play too."""
 
-    def __init__(self, player: Player, observation_size: int, actions: int) -> None:
-        self.name = player.name
-        self.model = player.policy
-        self.sample = player.sample
+    def __init__(
+        self, name: str, model: Any, sample: bool, observation_size: int, actions: int
+    ) -> None:
+        self.name = name
+        self.model = model
+        self.sample = sample
         self.memory: torch.Tensor | None = None  # An LSTM's (2, layers, ids, width).
         space = self.network.observation_space
         self.takes_dict = isinstance(space, Dict)
         shape = space.get("observation", space).shape if self.takes_dict else space.shape
         if shape != (observation_size,):
             raise PlayerError(
-                f"player {player.name} was trained on observations of shape {shape}, but here they "
+                f"player {name} was trained on observations of shape {shape}, but here they "
                 f"have shape ({observation_size},): check the game, its settings and the view. "
                 "A model that learned under VecFrameStack needs a function that stacks for it"
             )
         if getattr(self.network.action_space, "n", None) != actions:
             raise PlayerError(
-                f"player {player.name} was trained on {self.network.action_space}, "
+                f"player {name} was trained on {self.network.action_space}, "
                 f"but this game has {actions} actions"
             )
         if not any(hasattr(self.network, n) for n in ("get_distribution", "q_net", "quantile_net")):
             raise PlayerError(
-                f"player {player.name} gives neither chances nor values for its actions: "
+                f"player {name} gives neither chances nor values for its actions: "
                 "pass a function policy(observations, masks) that calls it"
             )
         if self.sample and not hasattr(self.network, "get_distribution"):
-            raise PlayerError(f"player {player.name} cannot sample: it has values, not a policy")
+            raise PlayerError(f"player {name} cannot sample: it has values, not a policy")
         if lacks_statistics(self.model):
             warnings.warn(
-                f"player {player.name} learned from normalised observations, but plays without "
+                f"player {name} learned from normalised observations, but plays without "
                 "their statistics, and so worse than it can. Load the model with its "
                 "VecNormalize as env=, or name both files: model.zip,vecnormalize=statistics.pkl",
                 stacklevel=2,

@@ -11,7 +11,8 @@ from parlour.engine.loop import RANDOM, bot_code
 from parlour.engine.state import Array
 from parlour.errors import PlayerError
 from parlour.players import loading
-from parlour.players.player import Player, has_state, is_sb3
+from parlour.players.kinds import has_state, is_sb3
+from parlour.players.player import Player
 from parlour.players.request import Request
 
 
@@ -46,7 +47,8 @@ def seat_player(player: Player, game: Game, settings: Settings) -> Seated:
     if is_sb3(policy):
         from parlour.players.sb3 import ModelPlayer
 
-        model = ModelPlayer(player, game.layout(settings).size, settings.actions)
+        size = game.layout(settings).size
+        model = ModelPlayer(player.name, policy, player.sample, size, settings.actions)
         return Seated(player.name, settings, model)
     if has_state(policy):
         return Seated(player.name, settings, _Stateful(policy), remembers=policy)

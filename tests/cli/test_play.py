@@ -89,7 +89,7 @@ def test_a_perfect_memory_wins_tropico_from_what_the_terminal_shows(tmp_path):
 
 
 def test_the_study_ends_by_itself():
-    hurried = "import tropico_env.dialogue as d, parlour.cli as c; d.STUDY_SECONDS = 2; c.main()"
+    hurried = "import tropico_env.display.dialogue as d, parlour.cli as c; d.STUDY_SECONDS = 2; c.main()"
     with Terminal(*TROPICO, python=("-c", hurried)) as terminal:
         assert len(counters(terminal.text)) == 9
         while "left. Press any key" in terminal.text:
@@ -222,7 +222,7 @@ def test_a_game_that_ends_before_your_turn_asks_nothing(play):
 
 
 def test_a_game_with_no_dialogue_of_its_own_is_played_by_numbers(play):
-    printed = play("play", "tests.released.third_game:Dare-v0", "--seed", 0, typed="0\n1\n2")
+    printed = play("play", "examples.custom_game:Dare-v0", "--seed", 0, typed="0\n1\n2")
     assert re.search(r"You played \d", printed)
     assert "That game had --seed 0." in printed
 

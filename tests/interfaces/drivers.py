@@ -11,7 +11,7 @@ import parlour
 from parlour import registry
 
 OLYMPICS, TROPICO = "olympics_env:Olympics-v0", "tropico_env:TropicoNotebook-v0"
-DARE = "tests.released.third_game:Dare-v0"
+DARE = "examples.custom_game:Dare-v0"
 GAMES = [OLYMPICS, TROPICO, DARE]
 SHORT_GAMES = {OLYMPICS: {"slots": 2}, TROPICO: {"max_rounds": 2}, DARE: {}}
 for _id in GAMES:
@@ -20,7 +20,7 @@ for _id in GAMES:
 IDS = [
     f"{spec.kwargs['game'].split(':')[0].removesuffix('.game')}:{id}"
     for id, spec in gym.registry.items()
-    if str(spec.entry_point).startswith("parlour.")
+    if str(spec.entry_point).startswith("parlour.") and id != "Pig-v0"
 ]
 
 

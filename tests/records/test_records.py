@@ -71,7 +71,7 @@ def test_the_checksum_is_as_the_manual_says():
         (TROPICO, {}, ["recent"], {"picks": "random"}),
         (TROPICO, {"notebook": 2}, ["recent", Player("recent", notebook=6)], {"reward": "guess"}),
         ("tropico_env:TropicoBlind-v0", {}, [], {}),
-        ("tests.released.third_game:Dare-v0", {}, ["bold"], {}),
+        ("examples.custom_game:Dare-v0", {}, ["bold"], {}),
     ],
 )
 def test_each_point_shows_what_the_player_saw(id, own, others, settings, tmp_path):

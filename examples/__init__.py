@@ -1,0 +1,1 @@
+"""One script for each question, on public names only."""

@@ -1,0 +1,260 @@
+"""A conformance suite for anyone's game. It needs no test runner, and nothing beyond the core."""
+
+import contextlib
+import json
+import pickle
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.utils.env_checker import check_env
+
+from parlour import checks, registry
+from parlour.engine import bits
+from parlour.engine.compiler import compiled
+from parlour.engine.game import Game, Settings
+from parlour.engine.games import Games
+from parlour.engine.layout import offsets
+from parlour.engine.state import CHANCE, Array
+from parlour.errors import ForfeitWarning
+from parlour.interfaces.batch import batch
+from parlour.players import seating
+from parlour.players.player import Player
+from parlour.players.runner import Runner, Watcher
+from parlour.players.seated import chance
+from parlour.records.files import RecordWriter, read_records
+from parlour.records.recorder import Recorder
+
+__all__ = ["check_game"]
+
+_STEPS = 30  # For the checks that need not play a game to its end.
+
+
+def check_game(id: str, *, games: int = 32, max_moves: int = 100_000, **settings: Any) -> None:
+    """Play a game at random, and raise an AssertionError that names the first fault found.
+
+    Args:
+        id: A registered id. With `"module:Name-v0"`, the module is imported first.
+        games: How many games are checked at every move.
+        max_moves: A game that lasts longer counts as one that never ends.
+        **settings: The game's. Check each set of settings that you care about.
+    """
+    keywords = registry.lookup_for(id) | settings
+    game, checked = registry.configure(keywords.pop("game"), keywords, ["games", "max_moves"])
+    max_moves = checks.integer("max_moves", max_moves, 1)
+    table = Games(game, checked, games)
+    try:
+        _check_deals(checked)
+        _check_every_move(table, max_moves)
+        _check_independence(id, keywords)
+        _check_bots(id, game, checked, keywords)
+        _check_redeal(table)
+        _check_records(game, checked)
+        _check_gymnasium(id, checked, keywords)
+    except AssertionError as fault:
+        raise AssertionError(f"{id}: {fault}") from fault.__cause__
+
+
+def _require(holds: object, fault: str) -> None:
+    if not holds:
+        raise AssertionError(fault)
+
+
+@contextlib.contextmanager
+def _blaming(part: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise AssertionError(f"{part} failed with {type(error).__name__}: {error}") from error
+
+
+def _play_out(games: Games, watch: Watcher) -> Runner:
+    """With every seat played as chance is: at random."""
+    players = [chance(games.settings)] * games.settings.players
+    runner = Runner(games, seating.rotated(players), watch=watch)
+    games.seed(0)
+    runner.deal_again(games.everyone, games.blank_turn())
+    return runner
+
+
+def _check_deals(settings: Settings) -> None:
+    _require(0 <= settings.pass_action < settings.actions, "pass_action is not one of the actions")
+    piles = np.array([card for size in settings.piles for card in range(size)[::-1]], np.int16)
+    with _blaming("read_deal(write_deal(piles)), through JSON,"):
+        again = settings.read_deal(json.loads(json.dumps(settings.write_deal(piles))))
+    _require(np.array_equal(again, piles), "read_deal does not undo write_deal")
+
+
+def _check_every_move(games: Games, max_moves: int) -> None:
+    """Chance's moves too, each before it is made, since compiled code checks nothing."""
+    moves = 0
+
+    @contextlib.contextmanager
+    def watch(games: Games, which: Array) -> Iterator[None]:
+        nonlocal moves
+        _check_positions(games, which, moves)
+        _check_legal_actions(games, which, moves)
+        _require(moves < max_moves, f"a game is not over after {max_moves:,} moves")
+        yield
+        moves += 1
+        seats = games.states["seat"][which]
+        known = ((seats >= 0) & (seats < games.settings.players)) | (seats == CHANCE)
+        _require(known.all(), f"step gives move {moves} to seat {seats[known.argmin()]}")
+
+    start = games.game.box(games.settings)["players"].tolist()
+    _require(start == [games.settings.players], "box must give one state, with `players` set")
+    _play_out(games, watch)
+    _check_positions(games, games.everyone, moves)
+    _check_views(games)
+
+
+def _check_legal_actions(games: Games, which: Array, move: int) -> None:
+    for i in which.tolist():
+        seat, legal = games.states["seat"][i], int(games.episodes["legal"][i])
+        who = "chance" if seat == CHANCE else f"seat {seat}"
+        _require(legal, f"the mask is empty: {who} has no legal action at move {move}")
+        _require(
+            legal > 0 and (seat == CHANCE or legal >> games.actions == 0),
+            f"legal gives {who} the actions {bits.listed(legal)} at move {move}, "
+            f"but the action space is 0 to {games.actions - 1}",
+        )
+
+
+def _check_positions(games: Games, which: Array, move: int) -> None:
+    game, settings, layout = games.game, games.settings, games.layout
+    at = offsets(layout)[0]
+    for seat in range(settings.players):
+        # With room to spare, so that a write past the end is seen and harms nothing.
+        out = np.zeros((len(which), 2 * layout.size + 256), np.float32)
+        for i, row in zip(which, out, strict=True):
+            compiled(game.observe)(games.states[i], seat, row, at)
+        where = f"for seat {seat} at move {move}"
+        _require(not out[:, layout.size :].any(), f"observe writes past the layout's end {where}")
+        if not _in_range(seen := out[:, : layout.size]).all():
+            fields = reversed(layout.split(seen).items())  # A part comes before its whole.
+            name, values = next(field for field in fields if not _in_range(field[1]).all())
+            value = values[~_in_range(values)][0]
+            _require(
+                False, f"the observation's field {name!r} is {value:g} {where}, outside [0, 1]"
+            )
+    with _blaming("hidden_state"):
+        hidden = game.hidden_state(settings, games.states.take(which))
+    _require(
+        hidden.dtype == np.float32 and hidden.ndim == 2 and len(hidden) == len(which),
+        f"hidden_state must give a float32 row for each game, not {hidden.dtype} {hidden.shape}",
+    )
+    _require(_in_range(hidden).all(), f"hidden_state is outside [0, 1] at move {move}")
+    rewards = games.states["rewards"][which]
+    _require(np.isfinite(rewards).all(), f"a reward is not finite at move {move}")
+    if move < _STEPS and move % 5 == 0:
+        _check_views(games)
+
+
+def _in_range(values: Array) -> Array:
+    return (values >= 0) & (values <= 1)
+
+
+def _check_views(games: Games) -> None:
+    if games.states["seat"][0] == CHANCE and not games.states["over"][0]:
+        return  # Nobody is shown a game while chance is to move.
+    for viewer in None, *range(games.settings.players):
+        with _blaming("text"):
+            text = games.game.text(games.settings, games.state(0), viewer)
+        _require(isinstance(text, str), f"text must give a string, not {checks.shown(text)}")
+    if games.game.picture and games.states["over"][0]:
+        # Without the drawing libraries there is no picture to check.
+        with _blaming("picture"), contextlib.suppress(ImportError):
+            picture = games.game.picture(games.settings, games.state(0), None)
+            if picture.dtype != np.uint8 or picture.shape[2:] != (3,):
+                raise TypeError(f"it gave {picture.dtype} {picture.shape}, and not RGB in uint8")
+
+
+def _check_independence(id: str, settings: dict[str, Any]) -> None:
+    """The first game of a seed is the same in every run, whatever else is in the batch."""
+
+    def course(size: int, pickled: bool = False) -> Iterator[dict[str, Array]]:
+        games = batch(id, size, **settings)
+        turn = games.reset(0)
+        for _ in range(_STEPS):
+            yield {
+                "observation": turn.observation[0],
+                "mask": turn.mask[0],
+                "reward": turn.rewards[0],
+                "hidden_state": games.hidden_state()[0],
+            }
+            games = pickle.loads(pickle.dumps(games)) if pickled else games
+            turn = games.step(games.bot_actions("random"))
+
+    for other, fault in (
+        (course(1), "differs between two runs with one seed; take chance from the deal or CHANCE"),
+        (course(9), "depends on the batch size"),
+        (course(1, pickled=True), "differs in a pickled copy"),
+    ):
+        for step, (one, two) in enumerate(zip(course(1), other, strict=True)):
+            for part in one:
+                _require(np.array_equal(one[part], two[part]), f"the {part} at step {step} {fault}")
+
+
+def _check_bots(id: str, game: Game, settings: Settings, keywords: dict[str, Any]) -> None:
+    for name, bot in game.bots.items():
+        try:
+            for seat in range(settings.players if bot.check else 0):
+                bot.check(settings, seat)  # type: ignore[misc]
+        except ValueError:
+            continue  # It says that these settings are not for it.
+        player = Player(name, budget=bot.budget and min(bot.budget, 10))
+        games = batch(id, 4, **keywords)
+        turn = games.reset(0)
+        for step in range(_STEPS):
+            with _blaming(f"the bot {name!r}"):
+                actions = games.bot_actions(player)
+                alone = games.select([3]).bot_actions(player)
+            for action, mask in zip(actions.tolist(), turn.mask, strict=True):
+                legal = np.flatnonzero(mask).tolist()
+                _require(
+                    action in legal, f"the bot {name!r} plays {action} where {legal} are legal"
+                )
+            _require(
+                alone[0] == actions[3], f"the bot {name!r} depends on the batch at step {step}"
+            )
+            turn = games.step(actions)
+
+
+def _check_redeal(games: Games) -> None:
+    if games.game.redeal is None:
+        return
+    which, seats = np.indices((len(games), games.settings.players)).reshape(2, -1)
+    runner = Runner(games)
+    runner.reset()
+    for step in range(_STEPS):
+        before = games.look(which, seats, games.settings)
+        games.redeal(step)
+        after = games.look(which, seats, games.settings)
+        _require(np.array_equal(before, after), f"redeal changes what a seat sees at step {step}")
+        runner.step(runner.bot_actions("random"))
+
+
+def _check_records(game: Game, settings: Settings) -> None:
+    games = Games(game, settings, 4)
+    recorder = Recorder(len(games))
+    runner = _play_out(games, recorder)
+    with tempfile.TemporaryDirectory() as folder, _blaming("recording games and reading them"):
+        path = Path(folder, "games.jsonl")
+        with RecordWriter(path, False) as writer:
+            for record in recorder.take(runner):
+                writer.write(record)
+        for record in read_records(path):
+            record.batch(len(record.actions))
+
+
+def _check_gymnasium(id: str, settings: Settings, keywords: dict[str, Any]) -> None:
+    if len(set(map(settings.memory, range(settings.players)))) > 1:
+        return  # Such settings are only for the interfaces that play every seat.
+    with _blaming("Gymnasium's check_env"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ForfeitWarning)  # It steps without the mask.
+        env = gymnasium.make(registry.full_id(id), opponent="random", **keywords)
+        check_env(env.unwrapped, skip_render_check=True)

@@ -1,0 +1,78 @@
+"""The kit and its conformance suite, as the author of a game meets them."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from parlour.testing import check_game
+from tests.interfaces.drivers import IDS, OLYMPICS, TROPICO, over
+
+TESTS = Path(__file__).parent
+PIG = "tests.pig:Pig-v0"
+
+
+@over("id", sorted({*IDS, PIG}))
+def test_every_id_passes(id):
+    check_game(id, games=4)
+
+
+@pytest.mark.parametrize(
+    ("id", "settings"),
+    [(OLYMPICS, {"players": 3, "view": "history"}), (TROPICO, {"notebook": (2, None)})],
+)
+def test_other_settings_pass(id, settings):
+    check_game(id, games=2, **settings)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("range", r"field 'pot' is [2-6] for seat 0 at move 2, outside \[0, 1\]"),
+        ("nan", "field 'pot' is nan"),
+        ("overrun", "writes past the layout's end"),
+        ("empty", "the mask is empty: seat 0 has no legal action at move 2"),
+        ("dead_chance", "the mask is empty: chance has"),
+        ("wide", r"the actions \[0, 1, 2\] at move 0, but the action space is 0 to 1"),
+        ("batch", r"the hidden_state at step \d+ depends on the batch size"),
+        ("unseeded", "differs between two runs with one seed"),
+        ("endless", "not over after 500 moves"),
+        ("seat", "step gives move 1 to seat 2"),
+        ("bot", r"the bot 'steady' plays 2 where \[0, 1\] are legal"),
+    ],
+)
+def test_a_planted_fault_is_named(fault, message):
+    with pytest.raises(AssertionError, match=f"^{PIG}: .*{message}"):
+        check_game(PIG, games=8, max_moves=500, fault=fault)
+
+
+def run(folder, *words, typed=""):
+    # With -P the current folder is not on the path, as for the installed command.
+    command = [sys.executable, "-P", *words]
+    return subprocess.run(command, cwd=folder, input=typed, capture_output=True, text=True)
+
+
+def test_an_outside_game_is_matched_recorded_replayed_and_played(tmp_path):
+    shutil.copy(TESTS / "pig.py", tmp_path)
+
+    def parlour(line, typed=""):
+        return run(tmp_path, "-m", "parlour", *line.split(), typed=typed)
+
+    matched = parlour("match pig:Pig-v0 steady random --games 200 --record g.jsonl --at-least 55%")
+    assert matched.returncode == 0, matched.stderr
+    unknown = parlour("replay g.jsonl")
+    assert unknown.returncode == 2 and "--import" in unknown.stderr
+    assert "won the game" in parlour("replay g.jsonl --import pig").stdout
+    drawn = parlour("replay g.jsonl --import pig --gif g.gif")
+    assert drawn.returncode == 2 and "pig has no picture" in drawn.stderr
+    played = parlour("play pig:Pig-v0 --seed 1 --record mine.jsonl", typed="1\n" * 200)
+    assert played.returncode == 0 and "is recorded in mine.jsonl" in played.stdout
+
+
+def test_the_template_of_the_first_release_runs_unchanged(tmp_path):
+    shutil.copy(TESTS / "released/third_game.py", tmp_path)
+    script = "import sys; sys.path.append(''); from parlour.testing import check_game; "
+    done = run(tmp_path, "-c", script + "check_game('third_game:Dare-v0')")
+    assert done.returncode == 0, done.stderr
