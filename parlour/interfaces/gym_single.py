@@ -5,7 +5,6 @@ from typing import Any
 import gymnasium
 
 from parlour import checks
-from parlour.engine.games import Turn
 from parlour.engine.state import Array
 from parlour.interfaces.base import row
 from parlour.interfaces.one_seat import FollowsNpRandom
@@ -48,35 +47,36 @@ class SingleEnv(FollowsNpRandom, gymnasium.Env[Any, Any]):
         if seed is not None:
             super().reset(seed=checks.integer("seed", seed, 0))
         self._follow_np_random()
-        turn = self._runner.reset_one(deal)
+        runner = self._runner
+        runner.reset_one(deal)
         # A step copies this and changes little, since Python is most of its time.
-        self._usual_info = {"action_mask": None, "seat": turn.seat.item(), "illegal": False}
+        self._usual_info = {"action_mask": None, "seat": runner.turn.seat.item(), "illegal": False}
         if self._rivals:
-            opponent = self._games.episodes["opponent"].item()
-            self._usual_info |= {"is_success": False, "opponent": opponent}
-        return self._report(turn)
+            self._usual_info["is_success"] = False
+            self._usual_info["opponent"] = self._games.episodes["opponent"].item()
+        observation, *_, info = self._report()
+        return observation, info
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play `action`, and then the opponents' moves up to this seat's next turn."""
-        turn = self._runner.step_one(action)
-        observation, info = self._report(turn)
-        info["illegal"] = turn.illegal.item()
-        done = turn.done.item()
-        if done and self._rivals:
-            info["is_success"] = turn.won.item()
-        return observation, turn.rewards.item(), done, False, info
+        return self._report(self._runner.step_one(action))
 
-    def _report(self, turn: Turn) -> tuple[Any, dict[str, Any]]:
-        observation = turn.observation.flatten()
+    def _report(self, illegal: bool = False) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        runner = self._runner
+        observation: Any = runner.observation.copy()
         info = self._usual_info.copy()
-        info["action_mask"] = turn.mask.flatten()
+        info["action_mask"] = runner.mask.copy()
+        if illegal:
+            info["illegal"] = True
+        if runner.done and self._rivals:
+            info["is_success"] = runner.turn.won.item()
         if self._diagnose:
-            info |= row(self._diagnostics(turn.seat), 0)
+            info |= row(self._diagnostics(runner.turn.seat), 0)
         if self.render_mode:
             self._show()
         if self._dict:
-            return {"observation": observation, "action_mask": turn.mask.flatten()}, info
-        return observation, info
+            observation = {"observation": observation, "action_mask": runner.mask.copy()}
+        return observation, runner.turn.rewards.item(), runner.done, False, info
 
     def action_masks(self) -> Array:
         """The legal actions, as int8. A seat that cannot move has PASS alone."""

@@ -9,7 +9,6 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Discrete, Space
 
 from parlour import checks
-from parlour.engine.games import Turn
 from parlour.engine.state import Array
 from parlour.interfaces.base import Interface, by_id, row
 from parlour.interfaces.screen import METADATA
@@ -21,7 +20,6 @@ class _Seats(Interface):
     """What the two forms share."""
 
     _runner: SingleRunner
-    _turn: Turn
 
     def __init__(
         self,
@@ -62,9 +60,9 @@ class _Seats(Interface):
     def observe(self, agent: str) -> dict[str, Array]:
         """What this agent sees. Unless it is to move, its mask has PASS alone."""
         self._runner.check_ready()
-        turn = self._turn
+        runner = self._runner
         if agent == self.agent_selection == self._mover:
-            return {"observation": turn.observation[0].copy(), "action_mask": turn.mask[0].copy()}
+            return {"observation": runner.observation.copy(), "action_mask": runner.mask.copy()}
         seats = np.array([self._seats[checks.choice("agent", agent, self._seats)]], np.int64)
         mask = np.zeros(self.settings.actions, np.int8)
         mask[self.settings.pass_action] = 1
@@ -96,20 +94,22 @@ class _Seats(Interface):
         if seed is not None:
             self._games.seed(seed)
         self.agents = self.possible_agents.copy()
-        self._take(self._runner.reset_one(deal), None)
+        self._runner.reset_one(deal)
+        self._take(None)
 
     def _play(self, action: Any) -> None:
-        self._take(self._runner.step_one(action), self._mover)
+        illegal = self._runner.step_one(action)
+        self._take(self._mover if illegal else None)
 
-    def _take(self, turn: Turn, actor: str | None) -> None:
-        """Set out a turn as PettingZoo's dicts by agent."""
-        agents, won = self.possible_agents, turn.won[0].tolist()
-        offender = actor if turn.illegal.item() else None
-        self._turn = turn
+    def _take(self, offender: str | None) -> None:
+        """Set out the turn as PettingZoo's dicts by agent."""
+        agents = self.possible_agents
+        turn = self._runner.turn
+        won = turn.won[0].tolist()
         self._mover: str = agents[turn.seat.item()]
         self.agent_selection = self._mover
         self.rewards = dict(zip(agents, turn.rewards[0].tolist(), strict=False))
-        self.terminations = dict.fromkeys(agents, turn.done.item())
+        self.terminations = dict.fromkeys(agents, self._runner.done)
         self.truncations = dict.fromkeys(agents, False)
         self.infos: dict[str, dict[str, Any]] = {}
         for seat, agent in enumerate(agents):

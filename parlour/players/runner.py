@@ -221,14 +221,14 @@ class Runner:
 class SingleRunner(Runner):
     """One game, with as little Python as possible in a step.
 
-    Every call returns the same turn, so copy what is to be kept.
+    Every call overwrites `turn` and its rows `observation` and `mask`, so copy what is to be kept.
     """
 
     def __init__(self, games: Games) -> None:
         super().__init__(games)
+        self.turn = games.blank_turn()
+        self.done = True
         self._action = np.zeros(1, np.int64)
-        self._turn = games.blank_turn()
-        self._playing = False
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_bound": None}
@@ -237,37 +237,42 @@ class SingleRunner(Runner):
         super().seat(plan)
         self._bound: Callable[[], int] | None = None
 
-    def reset_one(self, deal: Array | None) -> Turn:
+    def reset_one(self, deal: Array | None) -> None:
         if self._asking:
             self.check_ready()
         if not self.games.seeded:
             self.games.seed(None)
         if deal is not None:
             self.games.fix_deal(0, deal)
-        turn = self._turn
-        turn.rewards[0, :] = turn.won[0, :] = turn.done[0] = turn.illegal[0] = False
-        return self._play(DEAL if deal is None else FIXED_DEAL)
+        for outcome in self.turn.rewards, self.turn.won, self.turn.done, self.turn.illegal:
+            outcome.fill(0)
+        self._play(DEAL if deal is None else FIXED_DEAL)
 
-    def step_one(self, action: Any) -> Turn:
-        if not self._playing:
+    def step_one(self, action: Any) -> bool:
+        """Play the caller's action, and say whether it was illegal."""
+        if self.done:
             self.check_ready()
             raise ResetNeeded("no game is being played: call reset() first")
         if type(action) is not int:
             action = checks.one_action(action)
         if not 0 <= action < self.games.actions:
             raise ValueError(self._fault(0, action))
-        if not self._turn.mask.item(action):
-            self._vet(np.array([action], np.int64))
-        return self._play(action)
+        if self.mask.item(action):
+            self._play(action)
+            return False
+        self._vet(np.array([action], np.int64))
+        self._play(action)
+        return bool(self.turn.illegal[0])
 
-    def _play(self, action: int) -> Turn:
-        turn = self._turn
+    def _play(self, action: int) -> None:
         if self._bound is None:
-            self._bound = self.games.bind(self._action, turn)
+            self._bound = self.games.bind(self._action, self.turn)
+            self.observation: Array = self.turn.observation[0]
+            self.mask: Array = self.turn.mask[0]
         self._action[0] = action
-        self._ready = self._playing = False
+        self._ready = False
+        self.done = True  # Until the opponents have moved without an error.
         if self._bound():
-            self._serve(self.games.everyone, turn)
+            self._serve(self.games.everyone, self.turn)
         self._ready = True
-        self._playing = not turn.done.item()
-        return turn
+        self.done = self.turn.done.item()
