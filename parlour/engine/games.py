@@ -70,6 +70,7 @@ class Games:
         flags = one_seat, self.on_illegal == "random", deal_when_closed
         self._setup[0] = box[0], at[0], piles, settings.pass_action, *flags
         self._seatings = np.zeros((0, 0), SEATING_TYPE)
+        self._pooled = False
         self._loops = loop.loops(game, box.dtype)
         self.states = np.zeros(size, box.dtype)
         self.episodes = np.zeros(size, EPISODE)
@@ -113,6 +114,7 @@ class Games:
     def seat(self, seatings: Array) -> None:
         """Set the seatings from which each game's next deal draws."""
         self._seatings = seatings
+        self._pooled |= len(seatings) > 1
 
     def seat_agent(self, seat: int | Array | None) -> None:
         """Set the agent's seat from the next deal on. With None, each deal draws it."""
@@ -165,6 +167,8 @@ class Games:
 
     def advance(self, which: Array, actions: Array, turn: Turn) -> int:
         """Play checked actions or orders, and count the games that do not wait for the caller."""
+        if self._threads == 1:
+            return int(self._loops.advance(*self._arguments(which, actions, turn)))
 
         def advance_part(part: slice) -> int:
             return int(self._loops.advance(*self._arguments(which[part], actions[part], turn)))
@@ -204,6 +208,12 @@ class Games:
         legal = np.where(legal, legal, bits.only(self.settings.pass_action)).astype("<i8")
         octets = legal.view(np.uint8).reshape(-1, 8)
         return np.unpackbits(octets, 1, self.actions, "little").view(np.int8)
+
+    def opponents(self) -> Array:
+        """Which of a pool's opponents each game drew."""
+        if not self._pooled:  # It spares each step a pass over every game.
+            return np.zeros(len(self), np.int64)
+        return self.episodes["opponent"].astype(np.int64)
 
     def state(self, index: int) -> State:
         """A copy of one game's state, with its fields as attributes."""

@@ -53,7 +53,7 @@ class SingleEnv(FollowsNpRandom, gymnasium.Env[Any, Any]):
         self._usual_info = {"action_mask": None, "seat": runner.turn.seat.item(), "illegal": False}
         if self._rivals:
             self._usual_info["is_success"] = False
-            self._usual_info["opponent"] = self._games.episodes["opponent"].item()
+            self._usual_info["opponent"] = self._games.opponents().item()
         observation, *_, info = self._report()
         return observation, info
 

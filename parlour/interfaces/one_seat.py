@@ -51,7 +51,7 @@ class OneSeat(Interface):
         info = {"action_mask": turn.mask, "seat": turn.seat, "illegal": turn.illegal}
         if self._rivals:
             info["is_success"] = turn.won[:, 0]
-            info["opponent"] = self._games.episodes["opponent"].astype(np.int64)
+            info["opponent"] = self._games.opponents()
         return info | self._diagnostics(turn.seat)
 
     def _truncated(self) -> Array:
