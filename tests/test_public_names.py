@@ -11,9 +11,11 @@ from pathlib import Path
 import gymnasium
 
 import olympics_env
+import olympics_env.policy
 import parlour
 import tropico_env
 import tropico_env.jax
+import tropico_env.policy
 from olympics_env.selfplay import recipe
 from parlour import cli, kit, scripts, testing
 from parlour.interfaces.base import options_of
@@ -21,7 +23,7 @@ from tropico_env.memory import report
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = parlour, scripts, olympics_env, olympics_env.selfplay, tropico_env, tropico_env.jax
-PACKAGES += kit, testing
+PACKAGES += kit, testing, olympics_env.policy, tropico_env.policy
 IN_KIT = {
     "bits": ["only", "first_n", "has", "count", "lowest", "without_lowest", "listed"],
     "checks": ["integer", "integer_or_none", "flag", "choice", "permutation"],
