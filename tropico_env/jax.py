@@ -261,7 +261,7 @@ def _one_hot(index: Array, size: int) -> Array:
 
 
 def _random_bits(key: Array, rows: int, columns: int) -> Array:
-    """MurmurHash3's mixer, over a counter and the key. `jax.random.bits` is slow on CPUs."""
+    """MurmurHash3's mixer on a counter and the key. `jax.random.bits` is far slower on CPUs."""
     words = jax.random.key_data(key)
     if words.ndim > 1:
         raise TypeError(f"the key must be a single one (use jax.vmap for more), not {key}")

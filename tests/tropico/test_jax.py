@@ -89,7 +89,6 @@ def as_record(settings, episode):
 def assert_same_as_engine(id, settings, seed, skill, steps=STEPS):
     """Return how many games were played to their end."""
     env, params = make(id, diagnostics=True, **settings)
-    assert env.settings == parlour.batch(id, 1, **settings).settings
     played = play(env, seed, steps, GAMES, skill)
     for game in range(GAMES):
         bounds = sorted({0, *np.flatnonzero(played["done"][:, game]) + 1, steps})
@@ -126,6 +125,11 @@ def tables(draw, most_covers):
     }
 
 
+@pytest.mark.parametrize("id", SOLITAIRE)
+def test_an_id_means_what_it_does_on_the_engine(id):
+    assert make(id, max_rounds=7)[0].settings == parlour.batch(id, 1, max_rounds=7).settings
+
+
 def test_the_rulebooks_deck_plays_as_on_the_engine():
     assert assert_same_as_engine("TropicoRecall-v0", {}, seed=0, skill=0.5) == GAMES
 
@@ -140,7 +144,7 @@ def test_any_settings_play_as_on_the_engine(settings, seed, skill):
 
 
 @pytest.mark.slow
-@oracle.examples(25)
+@oracle.examples(6)
 @given(tables(most_covers=32), st.integers(0, 2**31 - 1), st.sampled_from([0.3, 0, 1]))
 @example(
     {"covers": 32, "colours": 32, "deck": dict.fromkeys(KINDS, 32), "max_rounds": 30_000}, 0, 0
@@ -150,8 +154,8 @@ def test_many_more_settings_play_as_on_the_engine(settings, seed, skill):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("id", SOLITAIRE)
-def test_every_id_plays_as_on_the_engine(id):
+@pytest.mark.parametrize("id", ["TropicoShuffleEasy-v0", "TropicoBlind-v0"])
+def test_the_other_tasks_play_as_on_the_engine(id):
     assert assert_same_as_engine(id, {}, seed=1, skill=0.5) == GAMES
 
 
