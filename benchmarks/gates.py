@@ -136,7 +136,7 @@ def by_value(observations: Array, masks: Array, slope: float = 5.0) -> Array:
 
 def regressed(observations: Array, masks: Array) -> Array:
     """The same, with a fault that costs about half a point."""
-    return by_value(observations, masks, slope=4.72)
+    return by_value(observations, masks, slope=5.15)
 
 
 def passes(seed: int, margin: float | None) -> tuple[bool, int]:

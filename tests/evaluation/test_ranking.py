@@ -133,7 +133,7 @@ def test_a_faulty_command_is_refused(words, cause, capsys):
         (PLAYERS, {"opponent": "recent"}, "play each other"),
         ({}, {}, "no method"),
         ({"a": []}, {}, "needs a name and a player"),
-        (PLAYERS, {"seat": 3}, "did you mean 'seats'"),
+        (PLAYERS, {"seets": 3}, "did you mean 'seats'"),
     ],
 )
 def test_a_faulty_call_is_refused(players, keywords, cause):
