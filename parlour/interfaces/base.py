@@ -1,10 +1,9 @@
 """What every interface shares."""
 
-import functools
 import inspect
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -33,6 +32,7 @@ class Interface:
         self,
         size: int,
         settings: dict[str, Any],
+        *,
         render_mode: str | None,
         spectator: bool,
         diagnostics: bool,
@@ -102,7 +102,6 @@ class Interface:
             self._frame()
 
 
-@functools.cache
 def options_of(make: Callable[..., Any]) -> list[str]:
     """The keywords that an interface takes besides the game's settings."""
     parameters = inspect.signature(make).parameters.values()
@@ -121,7 +120,7 @@ def by_id(name: str, make: Callable[P, T]) -> Callable[Concatenate[str, P], T]:
     factory.__name__ = factory.__qualname__ = name
     factory.__module__ = "parlour"
     factory.__doc__ = make.__doc__
-    return factory
+    return cast(Callable[Concatenate[str, P], T], factory)
 
 
 def row(info: Mapping[str, Any], index: Any) -> dict[str, Any]:

@@ -36,8 +36,9 @@ class Batch(Interface):
     ) -> None:
         self.autoreset = checks.flag("autoreset", autoreset)
         super().__init__(
-            games, settings, render_mode, spectator, diagnostics,
-            on_illegal=on_illegal, threads=threads,
+            games, settings, threads=threads,
+            on_illegal=on_illegal, render_mode=render_mode, spectator=spectator,
+            diagnostics=diagnostics,
         )  # fmt: skip
         if seed is not None:
             self._games.seed(seed)

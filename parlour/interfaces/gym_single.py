@@ -32,8 +32,10 @@ class SingleEnv(FollowsNpRandom, gymnasium.Env[Any, Any]):
         **settings: Any,
     ) -> None:
         super().__init__(
-            opponent, seat, dict_observations, None,
-            1, settings, render_mode, spectator, diagnostics, SingleRunner, on_illegal=on_illegal,
+            1, settings, runner=SingleRunner,
+            opponent=opponent, seat=seat, dict_observations=dict_observations,
+            on_illegal=on_illegal, render_mode=render_mode, spectator=spectator,
+            diagnostics=diagnostics,
         )  # fmt: skip
         self.metadata = dict(METADATA)  # Vector wrappers write to it.
         self.observation_space = self._observation_space(self._dict)

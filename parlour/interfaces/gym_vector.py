@@ -43,9 +43,10 @@ class VectorEnv(FollowsNpRandom, gymnasium.vector.VectorEnv[Any, Any, Any]):
             autoreset_mode = AutoresetMode(checks.choice("autoreset_mode", autoreset_mode, modes))
         next_step = autoreset_mode is AutoresetMode.NEXT_STEP
         super().__init__(
-            opponent, seat, dict_observations, max_episode_steps,
-            num_envs, settings, render_mode, spectator, diagnostics,
-            on_illegal=on_illegal, threads=threads, deal_when_closed=next_step,
+            num_envs, settings, threads=threads, max_episode_steps=max_episode_steps,
+            opponent=opponent, seat=seat, dict_observations=dict_observations,
+            on_illegal=on_illegal, render_mode=render_mode, spectator=spectator,
+            diagnostics=diagnostics, deal_when_closed=next_step,
         )  # fmt: skip
         self.num_envs = len(self._games)
         self.autoreset_mode = autoreset_mode

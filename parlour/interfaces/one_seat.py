@@ -19,14 +19,16 @@ class OneSeat(Interface):
 
     def __init__(
         self,
+        size: int,
+        settings: dict[str, Any],
+        *,
         opponent: Any,
         seat: int | None,
         dict_observations: bool,
-        max_episode_steps: int | None,
-        *arguments: Any,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        Interface.__init__(self, *arguments, one_seat=True, **options)
+        super().__init__(size, settings, one_seat=True, **options)
         self._dict = checks.flag("dict_observations", dict_observations)
         self._limit = checks.integer_or_none("max_episode_steps", max_episode_steps, 1)
         self._rivals = self.settings.players > 1

@@ -34,15 +34,21 @@ class _Seats(Interface):
         if not checks.flag("dict_observations", dict_observations):
             raise ValueError("dict_observations must be True: PettingZoo's masks travel in them")
         super().__init__(
-            1, settings, render_mode, spectator, diagnostics, SingleRunner, on_illegal=on_illegal
-        )
+            1, settings, runner=SingleRunner,
+            on_illegal=on_illegal, render_mode=render_mode, spectator=spectator,
+            diagnostics=diagnostics,
+        )  # fmt: skip
         game = self._games.game
         self.metadata = METADATA | {"name": f"{game.name}_v0", "is_parallelizable": False}
-        self.possible_agents = [f"player_{seat}" for seat in range(self.settings.players)]
+        self.possible_agents: list[str] = [
+            f"player_{seat}" for seat in range(self.settings.players)
+        ]
         self.agents: list[str] = []
-        self.agent_selection = self.possible_agents[0]
+        self.agent_selection: str = self.possible_agents[0]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.observation_spaces = {agent: self._observation_space(True) for agent in self._seats}
+        self.observation_spaces: dict[str, Space[Any]] = {
+            agent: self._observation_space(True) for agent in self._seats
+        }
         self.action_spaces: dict[str, Space[Any]] = {
             agent: Discrete(self.settings.actions) for agent in self._seats
         }
@@ -108,9 +114,9 @@ class _Seats(Interface):
         won = turn.won[0].tolist()
         self._mover: str = agents[turn.seat.item()]
         self.agent_selection = self._mover
-        self.rewards = dict(zip(agents, turn.rewards[0].tolist(), strict=False))
-        self.terminations = dict.fromkeys(agents, self._runner.done)
-        self.truncations = dict.fromkeys(agents, False)
+        self.rewards: dict[str, float] = dict(zip(agents, turn.rewards[0].tolist(), strict=False))
+        self.terminations: dict[str, bool] = dict.fromkeys(agents, self._runner.done)
+        self.truncations: dict[str, bool] = dict.fromkeys(agents, False)
         self.infos: dict[str, dict[str, Any]] = {}
         for seat, agent in enumerate(agents):
             info = self.infos[agent] = {"seat": seat, "illegal": agent == offender}

@@ -40,10 +40,11 @@ class SB3Env(OneSeat, VecEnv):
         diagnostics: bool = False,
         **settings: Any,
     ) -> None:
-        OneSeat.__init__(
-            self, opponent, seat, dict_observations, max_episode_steps,
-            num_envs, settings, render_mode, spectator, diagnostics,
-            on_illegal=on_illegal, threads=threads,
+        super().__init__(
+            num_envs, settings, threads=threads, max_episode_steps=max_episode_steps,
+            opponent=opponent, seat=seat, dict_observations=dict_observations,
+            on_illegal=on_illegal, render_mode=render_mode, spectator=spectator,
+            diagnostics=diagnostics,
         )  # fmt: skip
         spaces = self._observation_space(self._dict), Discrete(self.settings.actions)
         VecEnv.__init__(self, len(self._games), *spaces)

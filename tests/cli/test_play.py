@@ -89,10 +89,8 @@ def test_a_perfect_memory_wins_tropico_from_what_the_terminal_shows(tmp_path):
 
 
 def test_the_study_ends_by_itself():
-    hurried = (
-        "import tropico_env.display.dialogue as d, parlour.cli as c\n"
+    hurried = "import tropico_env.display.dialogue as d, parlour.cli as c; "
     hurried += "d.STUDY_SECONDS = 2; c.main()"
-    )
     with Terminal(*TROPICO, python=("-c", hurried)) as terminal:
         assert len(counters(terminal.text)) == 9
         while "left. Press any key" in terminal.text:

@@ -1,1 +1,0 @@
-"""One script for each question, on public names only."""
