@@ -1,33 +1,29 @@
-"""Train every memory on every solitaire id, and write the tables and plots of docs/memory.md.
+"""Train memories by PPO, and write the tables and plots of docs/memory-ppo.md.
 
 Each finished run is kept in --out, so the same command goes on from where it stopped.
 """
 
-import argparse
 import json
-import shutil
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 
 import parlour
 import tropico_env
 from benchmarks import memory_page
+from parlour import scripts
+from tropico_env import memory as ppo
 from tropico_env.memory.measure import MAX_GAMES
 from tropico_env.memory.report import Profile, Score
 from tropico_env.memory.trackers import Tracker
 
-if TYPE_CHECKING:  # To mypy, the examples are scripts and not a package.
-    import train_tropico_memory as ppo
-else:
-    from examples import train_tropico_memory as ppo
-
 RECALL, SHUFFLE, BLIND = IDS = "TropicoRecall-v0", "TropicoShuffle-v0", "TropicoBlind-v0"
 CONTROL = "control"  # No memory, but a notebook of every cover.
+MODELS = "none", "gru", "diagonal", "attention", "per-place", CONTROL
 RATES = 0.001, 0.003, 0.01, 0.03
 TUNING_SEED = 1000
 LONG: dict[str, Any] = {"deck": {"swap_places": 60}, "max_rounds": 540}
@@ -47,13 +43,11 @@ class Sweep:
         file = self.file(".json", measure.__name__, self.test_games, *arguments)
         if not file.exists():
             print(measure.__name__, *arguments, flush=True)
-            draft = file.with_suffix(".part")  # So that an interruption leaves no half of a file.
-            draft.write_text(json.dumps(measure(*arguments)), encoding="utf-8")
-            draft.replace(file)
+            memory_page.write(file, json.dumps(measure(*arguments)))
         try:
             return json.loads(file.read_bytes())
         except ValueError as error:
-            raise SystemExit(f"{file} is damaged ({error}): delete it to measure again") from None
+            raise ValueError(f"{file} is damaged ({error}): delete it to measure again") from None
 
     def file(self, suffix: str, *parts: Any) -> Path:
         return self.out / "kept" / ("_".join(map(str, [self.games, *parts])) + suffix)
@@ -160,28 +154,27 @@ def _profile(profile: Profile) -> dict[str, Any]:
 
 def write(sweep: Sweep, results: dict[str, Any]) -> None:
     out, tables = sweep.out, memory_page.tables(results)
-    (out / "memory.json").write_text(json.dumps(results, separators=(",", ":")) + "\n", "utf-8")
-    (out / "memory.md").write_text("\n\n".join(tables.values()) + "\n", "utf-8")
-    memory_page.draw(results).savefig(out / "memory-sweep.png")
+    memory_page.write(out / "memory.json", json.dumps(results, separators=(",", ":")) + "\n")
+    memory_page.write(out / "memory.md", "\n\n".join(tables.values()) + "\n")
+    memory_page.write(out / "memory-sweep.png", memory_page.draw(results))
     if rate := results["rates"].get("gru"):
         agent = ppo.load(sweep.file(".npz", "gru", SHUFFLE, rate, 0))
         report = tropico_env.memory_report(agent, SHUFFLE, sweep.test_games, seed=SEED)
-        report.draw().savefig(out / "memory-gru.png")
+        memory_page.write(out / "memory-gru.png", report.draw())
     print("", *tables.values(), f"The tables and plots are in {out}", sep="\n\n")
 
 
 def publish(out: Path, results: dict[str, Any], root: Path = ROOT) -> None:
-    page = root / "docs/memory.md"
-    page.write_text(memory_page.filled(page.read_text("utf-8"), results), "utf-8")
-    shutil.copy(out / "memory.json", root / "benchmarks/results")
+    memory_page.fill(root / "docs/memory-ppo.md", memory_page.tables(results))
+    memory_page.write(root / "benchmarks/results/memory.json", (out / "memory.json").read_bytes())
     for picture in out.glob("memory-*.png"):
-        shutil.copy(picture, root / "docs/images")
+        memory_page.write(root / "docs/images" / picture.name, picture.read_bytes())
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.memory", description=__doc__)
-    models, add = [*ppo.MEMORIES, CONTROL], parser.add_argument
-    add("--models", nargs="+", choices=models, default=models, help="(default: all)")
+    parser = scripts.Parser("python -m benchmarks.memory", description=__doc__)
+    add = parser.add_argument
+    add("--models", nargs="+", choices=[*ppo.MEMORIES, CONTROL], default=MODELS)
     add("--seeds", type=int, default=3, help="how many, from 0 (default: %(default)s)")
     add("--games", type=int, default=ppo.Training.games, help="in a run (default: %(default)s)")
     add("--test-games", type=int, default=1000, help="in a report (default: %(default)s)")
@@ -192,21 +185,16 @@ def main() -> None:
         parser.error(f"--games must be 1 or more, and --seeds from 1 to {TUNING_SEED}")
     if not 100 <= options.test_games <= MAX_GAMES:
         parser.error(f"--test-games must be from 100 to {MAX_GAMES}")
-    try:
-        (options.out / "kept").mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        parser.error(f"cannot make the folder --out: {error}")
+    (options.out / "kept").mkdir(parents=True, exist_ok=True)
 
     torch.set_num_threads(1)
     sweep = Sweep(options.out, options.games, options.test_games)
-    try:
+    with scripts.claimed(options.out):
         results = sweep.run(list(dict.fromkeys(options.models)), range(options.seeds))
-    except KeyboardInterrupt:
-        raise SystemExit("Stopped. The same command goes on from here.") from None
-    write(sweep, results)
-    if options.publish:
-        publish(options.out, results)
+        write(sweep, results)
+        if options.publish:
+            publish(options.out, results)
 
 
 if __name__ == "__main__":
-    main()
+    scripts.run(main)

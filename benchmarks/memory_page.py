@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from statistics import mean
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks import markdown
+from parlour import scripts
 
 GUESSES, COVERS = 54, 9  # In a solitaire game.
 
@@ -44,12 +46,22 @@ def tables(results: dict[str, Any]) -> dict[str, str]:
     return found
 
 
-def filled(page: str, results: dict[str, Any]) -> str:
-    """The page, with each table put after its `<!-- name -->` in place of the one that is there."""
-    found = tables(results)
-    return re.sub(
-        r"<!-- (\S+) -->\n(\|.*\n)*", lambda at: f"<!-- {at[1]} -->\n{found[at[1]]}\n", page
+def fill(page: Path, tables: dict[str, str]) -> None:
+    """Put each table after its `<!-- name -->` in the page, in place of the one that is there."""
+    text = re.sub(
+        r"<!-- (\S+) -->\n(\|.*\n)*",
+        lambda at: f"<!-- {at[1]} -->\n{tables[at[1]]}\n",
+        page.read_text("utf-8"),
     )
+    write(page, text)
+
+
+def write(file: Path, content: str | bytes | Figure) -> None:
+    with scripts.replacing(file) as temporary:
+        if isinstance(content, Figure):
+            content.savefig(temporary)
+        else:
+            temporary.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def draw(results: dict[str, Any]) -> Figure:

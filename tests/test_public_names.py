@@ -23,7 +23,7 @@ from tropico_env.memory import report
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = parlour, scripts, olympics_env, olympics_env.selfplay, tropico_env, tropico_env.jax
-PACKAGES += kit, testing, olympics_env.policy, tropico_env.policy
+PACKAGES += kit, testing, olympics_env.policy, tropico_env.policy, tropico_env.memory
 IN_KIT = {
     "bits": ["only", "first_n", "has", "count", "lowest", "without_lowest", "listed"],
     "checks": ["integer", "integer_or_none", "flag", "choice", "permutation"],
@@ -100,7 +100,7 @@ def flags():
         yield from (f"parlour {command} {flag}" for flag in parser._option_string_actions)
     for name in vars(recipe.Recipe()):
         yield f"examples/selfplay_olympics.py {recipe.flag(name)}"
-    for script in [*ROOT.glob("examples/*.py"), ROOT / "benchmarks/speed/__main__.py"]:
+    for script in [*ROOT.glob("examples/*.py"), *ROOT.glob("*/*/__main__.py")]:
         for flag in re.findall(r'"(--[a-z-]+)"', script.read_text(encoding="utf-8")):
             yield f"{script.relative_to(ROOT).as_posix()} {flag}"
 

@@ -23,4 +23,5 @@ GAME = Game(
     bot_perception=lambda settings: {"notebook": min(3, settings.covers)},
     diagnose=diagnostics.diagnose,
     review="tropico_env.review:review",
+    load_player="tropico_env.memory:_load_player",
 )

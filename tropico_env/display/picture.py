@@ -22,8 +22,12 @@ def picture(settings: Settings, state: State, viewer: int | None) -> Array:
 
     canvas.disc(centre, ring + 14, SHADE)
     canvas.disc(centre, ring - 14, "#1c6856")
-    if seen.swapped:
-        arrow(canvas, centre, ring - radius - 17, [p / settings.covers for p in seen.swapped])
+    bearings = [number / settings.covers for number in seen.swapped]
+    if seen.swapped and seen.counters_moved:
+        arrow(canvas, centre, ring - radius - 17, bearings)
+    elif seen.swapped:
+        colours = [seen.places[number].colour for number in seen.swapped]
+        covers_only(canvas, centre, ring - radius - 22, bearings, colours)
     if seen.card:
         card(canvas, centre, seen.card)
     for number, place in enumerate(seen.places):
@@ -68,16 +72,32 @@ def card(canvas: Canvas, at: Point, face: Card) -> None:
 
 def arrow(canvas: Canvas, centre: Point, reach: float, bearings: list[float]) -> None:
     """A two-headed arrow between two places, the short way round the card."""
-    start, sweep = bearings[0], (bearings[1] - bearings[0] + 0.5) % 1 - 0.5
-    path = [
-        towards(centre, reach - 7 * math.sin(math.pi * share), start + sweep * share)
-        for share in (step / 500 for step in range(501))
-    ]
+    path = arc(centre, reach, bearings)
     for point in path:  # Dots, close enough to make a smooth line.
         canvas.disc(point, 1.8, GOLD)
     for (x, y), (x_before, y_before) in (path[0], path[9]), (path[-1], path[-10]):
         heading = math.atan2(x - x_before, y_before - y) / math.tau
         canvas.polygon([towards((x, y), 10, heading + turn) for turn in (0, 0.36, -0.36)], GOLD)
+
+
+def covers_only(
+    canvas: Canvas, centre: Point, reach: float, bearings: list[float], colours: list[int]
+) -> None:
+    """A dotted line with a small cover at each end. An arrow would say that the animals moved."""
+    path = arc(centre, reach, bearings)
+    dots = max(4, round(sum(map(math.dist, path, path[1:])) / 9))
+    for dot in range(dots):
+        canvas.disc(path[dot * len(path) // dots], 1.6, MIST)
+    for end, colour in zip((path[0], path[-1]), colours, strict=True):
+        art.swatch(canvas, end, 10, colour)
+
+
+def arc(centre: Point, reach: float, bearings: list[float]) -> list[Point]:
+    start, sweep = bearings[0], (bearings[1] - bearings[0] + 0.5) % 1 - 0.5
+    return [
+        towards(centre, reach - 7 * math.sin(math.pi * share), start + sweep * share)
+        for share in (step / 500 for step in range(501))
+    ]
 
 
 def panel(canvas: Canvas, left: float, height: int, seen: View) -> None:

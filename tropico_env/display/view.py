@@ -51,6 +51,7 @@ class View:
     seats: list[Seat]
     places: list[Place]
     swapped: list[int]  # The two places, if the event is a swap.
+    counters_moved: bool  # Or else only the covers did.
     card: Card | None
     stack: str
     event: str
@@ -93,6 +94,7 @@ def view(settings: Settings, state: State, viewer: int | None) -> View:
         seats=[seat(number) for number in range(settings.players)],
         places=[place(number) for number in range(settings.covers)],
         swapped=in_event if state.event in (SWAP_PLACES, SWAP_COVERS) else [],
+        counters_moved=bool(state.event == SWAP_PLACES),
         card=Card(kind, animal, tuple(colours[: COLOURS_USED[kind]])) if state.card_up else None,
         stack=stack(state) if viewer is None else "",
         event=when + event(state, viewer) if sees_event else "",

@@ -1,5 +1,59 @@
-"""What a player remembers."""
+"""Tropico as a memory benchmark. Torch is imported when a name that needs it is first used."""
 
+import importlib
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from parlour.extras import need
+from tropico_env.memory.data import dataset
 from tropico_env.memory.measure import memory_report
 
-__all__ = ["memory_report"]
+if TYPE_CHECKING:
+    from tropico_env.memory.agent import EVALUATION_SEED, Agent, load, save
+    from tropico_env.memory.models import MEMORIES, Memory
+    from tropico_env.memory.ppo import Training, train
+    from tropico_env.memory.sweep import benchmark
+
+__all__ = [
+    "EVALUATION_SEED",
+    "MEMORIES",
+    "Agent",
+    "Memory",
+    "Training",
+    "benchmark",
+    "dataset",
+    "load",
+    "memory_report",
+    "save",
+    "train",
+]
+
+_NEED_TORCH = {
+    "agent": ("EVALUATION_SEED", "Agent", "load", "save"),
+    "models": ("MEMORIES", "Memory"),
+    "ppo": ("Training", "train"),
+    "sweep": ("benchmark",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _NEED_TORCH.items():
+        if name in names:
+            need("torch", "train")
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def _load_player(path: Path) -> Any:
+    """The game's hook. It looks inside first, so that another's file does not import torch."""
+    if not zipfile.is_zipfile(path):
+        return None
+    with zipfile.ZipFile(path) as archive:
+        if not {"format.npy", "recipe.npy", "question.weight.npy"} <= set(archive.namelist()):
+            return None
+    return __getattr__("load")(path)

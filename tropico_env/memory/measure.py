@@ -3,7 +3,8 @@
 import contextlib
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +17,11 @@ from parlour.kit import Array
 from parlour.players import seating
 from parlour.players.runner import Runner
 from parlour.players.seated import seat_player
+from tropico_env.deck import MAX_CARDS
 from tropico_env.diagnostics import diagnose
 from tropico_env.game import GAME
 from tropico_env.memory.report import MemoryReport, Profile, Score
-from tropico_env.memory.trackers import Tracker
+from tropico_env.memory.trackers import TouchTracker, Tracker
 from tropico_env.settings import Settings
 from tropico_env.state import GUESS
 
@@ -57,8 +59,15 @@ def memory_report(
     opponent = keywords.pop("opponent", "random")
     checked = registry.configure(GAME.address, keywords, OPTIONS)[1]
     assert isinstance(checked, Settings)
+    if checked.guesses != "player":
+        raise ValueError(
+            "a memory report sorts a player's guesses, and with guesses='notebook' it makes none: "
+            "`parlour review` judges its drops"
+        )
     games, seed = checks.integer("games", games, 1, MAX_GAMES), checks.integer("seed", seed, 0)
     exam = _Exam(checked, opponent, games, seed, _starts("ages", ages), _starts("moves", moves))
+    if checked.players == 1 and checked.top_score < checked.max_rounds:
+        warnings.warn(_uneven_lengths(checked), stacklevel=2)
 
     def tracker(follows_swaps: bool) -> Player:
         policy = Tracker(GAME.layout(checked), follows_swaps=follows_swaps, seed=seed)
@@ -73,6 +82,25 @@ def memory_report(
         swap_blind=exam.sit(tracker(follows_swaps=False)),
         recent=tuple(exam.sit(Player("recent", notebook=k)) for k in range(checked.covers + 1)),
         ceiling=exam.sit(tracker(follows_swaps=True)),
+        touched=exam.sit(Player(TouchTracker(GAME.layout(checked), seed=seed), notebook=None)),
+    )
+
+
+def _uneven_lengths(settings: Settings) -> str:
+    """A right guess takes its card out of the game, so a good player runs out of cards first."""
+    rounds, cards = settings.max_rounds, len(settings.cards)
+    times = math.ceil(rounds / cards)
+    remedies = []
+    if settings.cards_to_win is not None and settings.cards_to_win < rounds:
+        remedies.append("cards_to_win=None")
+    if times > 1 and isinstance(settings.deck, Mapping) and times * cards <= MAX_CARDS:
+        remedies.append(f"deck={ {kind: n * times for kind, n in settings.deck.items() if n} }")
+    elif times > 1:
+        remedies.append(f"max_rounds={cards}")
+    return (
+        f"with these settings a perfect player makes {settings.top_score:,} guesses in a game and "
+        f"a poor one up to {rounds:,}, so their accuracies are not comparable: "
+        f"pass {' and '.join(remedies)}"
     )
 
 

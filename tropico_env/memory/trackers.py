@@ -42,3 +42,41 @@ class Tracker:
         there = beliefs == seen["card_animal"].argmax(1)[:, None]
         liking[:, :-1] += seen["step"][:, GUESS, None] * (2 * there + (beliefs == UNKNOWN))
         return np.asarray(liking.argmax(1))
+
+
+class TouchTracker:
+    """Remembers how each animal was last shown, and which places a swap has touched since.
+
+    It never carries a fact through a swap. If the animal's place has been touched, it guesses among
+    the other touched places whose cover has the colour that the animal's had.
+    """
+
+    def __init__(self, layout: Layout, *, seed: int) -> None:
+        self.layout = layout
+        self.rng = np.random.default_rng(seed)
+        covers = len(layout.split(np.empty(layout.size))["places"])
+        self.notes = np.empty((0, 3, covers), np.int64)  # By id. The study resets them.
+
+    def act(self, observations: Array, masks: Array, ids: Array, starts: Array) -> Array:
+        if (lacking := ids.max() + 1 - len(self.notes)) > 0:
+            self.notes = np.pad(self.notes, [(0, lacking), (0, 0), (0, 0)])
+        seen = self.layout.split(observations)
+        colours = seen["colour"].argmax(2)
+        notes = self.notes[ids]
+        shown, touched, cover_of = notes.swapaxes(0, 1)  # By place, by place and by animal.
+
+        touched[seen["in_event"] > 0] = True
+        games, places = np.nonzero(seen["known"])
+        animals = seen["counter"][games, places].argmax(1)
+        shown[games, places] = animals
+        touched[games, places] = False
+        cover_of[games, animals] = colours[games, places]
+        self.notes[ids] = notes
+
+        wanted = seen["card_animal"].argmax(1)[:, None]
+        there = shown == wanted
+        same_colour = colours == np.take_along_axis(cover_of, wanted, 1)
+        preference = np.where(touched, same_colour * (2 - there), 3 * there)
+        liking = masks * (1 + self.rng.random(masks.shape))
+        liking[:, :-1] += seen["step"][:, GUESS, None] * preference
+        return np.asarray(liking.argmax(1))

@@ -1,6 +1,8 @@
 import dataclasses
 import io
 import json
+import re
+import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -133,6 +135,7 @@ def test_recurrent_ppo_is_scored_as_a_match_scores_it():
     ("keywords", "error", "message"),
     [
         ({"id": "olympics_env:Olympics-v0"}, ValueError, "one of Tropico's ids"),
+        ({"id": "TropicoTrack-v0"}, ValueError, "it makes none"),
         ({"games": 10**9}, ValueError, "games must be an integer from 1 to 100000"),
         ({"seed": -1}, ValueError, "seed must be"),
         ({"ages": [1, 2]}, ValueError, "rise from 0"),
@@ -149,3 +152,35 @@ def test_recurrent_ppo_is_scored_as_a_match_scores_it():
 def test_bad_input_is_named(keywords, error, message):
     with pytest.raises(error, match=message):
         memory_report(**{"player": "recent", "games": 4} | keywords)
+
+
+def test_one_bit_a_place_does_far_better_than_ignoring_swaps(reports):
+    assert reports[SHUFFLE].touched.overall.accuracy.mean == pytest.approx(0.43, abs=0.02)
+    assert reports[RECALL].touched.overall.accuracy.mean == pytest.approx(0.975, abs=0.01)
+    assert reports[RECALL].touched.by_moves["1"].accuracy.mean > 0.8
+    assert reports[BLIND].touched.by_moves["3+"].accuracy.mean < 0.13
+    assert "touched" in str(reports[BLIND])
+
+
+def test_a_names_control_characters_are_spelt_out(reports):
+    report = dataclasses.replace(reports[SHUFFLE], name="a\x1b[2J\nb")
+    assert str(report).startswith(r"a\x1b[2J\nb on")
+    assert report.draw().get_suptitle().startswith(r"a\x1b[2J\nb on")
+
+
+@pytest.mark.parametrize(
+    ("settings", "remedy"),
+    [
+        ({"max_rounds": 60}, {"deck": {"swap_places": 12}}),
+        ({"cards_to_win": 5}, {"cards_to_win": None}),
+        ({"deck": [("animal", 0, 0, 0)] * 3}, {"max_rounds": 3}),
+    ],
+)
+def test_a_length_that_depends_on_skill_gets_a_warning_and_its_remedy_works(settings, remedy):
+    ((name, value),) = remedy.items()
+    with pytest.warns(UserWarning, match=re.escape(f"pass {name}={value}")):
+        uneven = memory_report("random", BLIND, 3, **settings)
+    assert uneven.player.overall.guesses > uneven.ceiling.overall.guesses
+    with warnings.catch_warnings(action="error"):
+        even = memory_report("random", BLIND, 3, **settings | remedy)
+    assert even.player.overall.guesses == even.ceiling.overall.guesses

@@ -1,0 +1,59 @@
+"""Whole solitaire games as arrays, with the right answer to every guess."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gymnasium
+import numpy as np
+
+from parlour import checks, registry
+from parlour.kit import Array
+from tropico_env.game import GAME
+
+NO_GUESS = -1
+
+
+class Dataset(NamedTuple):
+    """Arrays of (steps, games, ...). After a game's end, its observations are zeros."""
+
+    observations: Array
+    right_places: Array  # -1 at a step with no guess, as in `guesses`.
+    guesses: Array
+    rewards: Array
+
+
+def dataset(
+    id: str = "TropicoBlind-v0", games: int = 1000, *, seed: int = 0, **settings: Any
+) -> Dataset:
+    """Games of a solitaire id in which a random player guesses, labelled with the right places."""
+    games = checks.integer("games", games, 1)
+    seed = checks.integer("seed", seed, 0)
+    envs = environments(id, games, seed, **settings)
+    return play(envs, lambda observations, guessing: envs.bot_actions("random"))
+
+
+def environments(id: str, games: int, seed: int, **settings: Any) -> Any:
+    if registry.lookup(id)["game"] != GAME.address:
+        raise ValueError(f"this needs one of Tropico's solitaire ids, not {id!r}")
+    envs: Any = gymnasium.make_vec(id, games, **settings | {"diagnostics": True})
+    if envs.settings.players > 1 or envs.settings.guesses != "player":
+        raise ValueError(f"this needs a solitaire game in which the player guesses, not {id!r}")
+    envs.reset(seed=seed)
+    return envs
+
+
+def play(envs: Any, act: Callable[[Array, Array], Array]) -> Dataset:
+    """Play a new game in each environment. `act` gets the observations and who is to guess."""
+    observations, info = envs.reset()
+    playing = np.ones(envs.num_envs, bool)
+    steps = []
+    while playing.any():
+        right_places = np.where(playing, info["right_place"], NO_GUESS)
+        guessing = info["right_place"] != NO_GUESS
+        actions = act(observations, guessing)
+        seen = observations if playing.all() else observations * playing[:, None]
+        observations, rewards, done, _, info = envs.step(actions)
+        guesses = np.where(playing & guessing, actions, NO_GUESS)
+        steps.append((seen, right_places, guesses, rewards * playing))
+        playing = playing & ~done
+    return Dataset(*map(np.stack, zip(*steps, strict=True)))
