@@ -39,16 +39,18 @@ class Settings(ABC):
         return ()
 
     def read_deal(self, deal: object) -> Array:
-        """Check a user's fixed deal, by default a list of piles, and return it end to end."""
-        if not checks.is_sequence(deal) or len(deal) != len(self.piles):
-            raise ValueError(f"deal must be {len(self.piles)} piles, not {checks.shown(deal)}")
-        pairs = zip(deal, self.piles, strict=True)
-        piles = [checks.permutation("a pile of the deal", *pair) for pair in pairs]
-        return np.concatenate([np.empty(0, np.int16), *piles])
+        """Check a user's fixed deal, and return it as the piles. By default it is one flat list."""
+        if not checks.is_sequence(deal) or len(deal) != sum(self.piles):
+            raise ValueError(f"deal must be {sum(self.piles)} numbers, not {checks.shown(deal)}")
+        piles = np.empty(0, np.int16)
+        for size in self.piles:
+            pile = deal[len(piles) : len(piles) + size]
+            piles = np.append(piles, checks.permutation("each pile of the deal", pile, size))
+        return piles
 
     def write_deal(self, piles: Array) -> object:
         """The inverse of `read_deal`."""
-        return [pile.tolist() for pile in np.split(piles, np.cumsum(self.piles, dtype=int))[:-1]]
+        return piles.tolist()
 
     def memory(self, seat: int) -> int:
         """A number for the rules, where they depend on what the player in this seat perceives."""
