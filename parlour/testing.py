@@ -46,13 +46,13 @@ def check_game(id: str, *, games: int = 32, max_moves: int = 100_000, **settings
     keywords = registry.lookup_for(id) | settings
     game, checked = registry.configure(keywords.pop("game"), keywords, ["games", "max_moves"])
     max_moves = checks.integer("max_moves", max_moves, 1)
-    table = Games(game, checked, games)
+    played = Games(game, checked, games)
     try:
         _check_deals(checked)
-        _check_every_move(table, max_moves)
+        _check_every_move(played, max_moves)
         _check_independence(id, keywords)
         _check_bots(id, game, checked, keywords)
-        _check_redeal(table)
+        _check_redeal(played)
         _check_records(game, checked)
         _check_gymnasium(id, checked, keywords)
     except AssertionError as fault:

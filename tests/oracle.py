@@ -24,7 +24,7 @@ HEADINGS = [
 
 # How the seats play, step by step and then over again. "last" is PASS or DISCARD, where legal.
 habits = st.lists(st.sampled_from(["any", "bot", "last"]), min_size=1, max_size=6)
-luck = st.integers(0, 2**32).map(random.Random)
+rngs = st.integers(0, 2**32).map(random.Random)
 
 
 def examples(count):
@@ -95,7 +95,7 @@ def assert_documented(game, layout):
 
 
 class Twins:
-    """Two deals with the same luck, played with the same actions."""
+    """Two deals with the same random numbers, played with the same actions."""
 
     def __init__(self, id, deals, bots, **settings):
         options = {"seed": 0, "autoreset": False, "on_illegal": "raise"}
@@ -138,18 +138,18 @@ class Lockstep:
     def compare_the_rest(self):
         raise NotImplementedError
 
-    def play(self, habits, luck, steps, illegal_share=0.0):
+    def play(self, habits, rng, steps, illegal_share=0.0):
         model = self.model
         for habit in itertools.islice(itertools.cycle(habits), steps):
             if model.over:
                 break
             legal = model.legal()
             illegal = sorted(set(range(self.games.settings.actions)) - set(legal))
-            if luck.random() < illegal_share:
-                self.step_illegally(luck.choice(illegal))
+            if rng.random() < illegal_share:
+                self.step_illegally(rng.choice(illegal))
             else:
                 choices = {"any": legal, "bot": model.choices(self.bots()[-1]), "last": legal[-1:]}
-                self.step(luck.choice(choices[habit]))
+                self.step(rng.choice(choices[habit]))
         return model
 
     def step(self, *actions):

@@ -99,8 +99,8 @@ def _positions(record: GameRecord, points: range) -> Iterator[tuple[int, State, 
     for first in range(0, len(points), AT_ONCE):
         part = points[first : first + AT_ONCE]
         stops = np.array([max(part[0] - 1, 0), *part], np.int64)
-        games = replay(game, record.settings, deal, actions, stops).states.view(np.recarray)
-        yield from zip(part, games[:-1], games[1:], strict=True)
+        states = replay(game, record.settings, deal, actions, stops).states.view(np.recarray)
+        yield from zip(part, states[:-1], states[1:], strict=True)
 
 
 def _page(
@@ -165,12 +165,12 @@ def _write_gif(
     record: GameRecord, points: range, viewer: int | None, fps: float, file: Path
 ) -> int:
     game, image = registry.game_named(record.game), drawing.pillow("Image")
-    games = [after for *_, after in _positions(record, points)]
+    states = [after for *_, after in _positions(record, points)]
 
     # One palette for all, so that the file holds only what changes from frame to frame.
-    sample = [game.draw(record.settings, g, viewer) for g in games[:: len(games) // 8 or 1]]
+    sample = [game.draw(record.settings, s, viewer) for s in states[:: len(states) // 8 or 1]]
     palette = image.fromarray(np.vstack(sample)).quantize(255, image.Quantize.MAXCOVERAGE)
-    pictures = (image.fromarray(game.draw(record.settings, g, viewer)) for g in games)
+    pictures = (image.fromarray(game.draw(record.settings, s, viewer)) for s in states)
     frames = [
         picture.quantize(palette=palette, dither=image.Dither.NONE)
         for picture, _ in itertools.groupby(pictures)  # Many moves change nothing that is seen.

@@ -22,22 +22,22 @@ class GameRecord:
     settings: Any  # As `Batch.settings`, with each seat's own notebook.
     players: tuple[str, ...]  # By seat.
     deal: Any = field(repr=False)  # As `reset(options={"deal": ...})` takes it.
-    actions: tuple[int, ...] = field(repr=False)  # The table's too.
-    seats: tuple[int | None, ...] = field(repr=False)  # Who made each action; None is the table.
+    actions: tuple[int, ...] = field(repr=False)  # Chance's too.
+    seats: tuple[int | None, ...] = field(repr=False)  # Who made each action; None is chance.
     winners: tuple[int, ...]  # Seats: none in a draw or in solitaire, and all but one in a forfeit.
     returns: tuple[float, ...]  # By seat.
     forfeit: bool  # The last action was illegal.
 
     @property
     def decisions(self) -> list[int]:
-        """The points at which a seat acted, and not the table: indices into `actions`."""
+        """The points at which a seat acted, and not chance: indices into `actions`."""
         return [point for point, seat in enumerate(self.seats) if seat is not None]
 
     def batch(self, points: Any = 0, *, autoreset: bool = False, **keywords: Any) -> Batch:
         """A batch with a game for each point: the position after that many of `actions`.
 
-        `points` is a number or a sequence, from 0 to `len(actions)`. Where the table is to move,
-        its recorded picks are made first. The keywords are those of `parlour.batch`, but for
+        `points` is a number or a sequence, from 0 to `len(actions)`. Where chance is to move,
+        its recorded moves are made first. The keywords are those of `parlour.batch`, but for
         settings that would change the game.
         """
         wanted = np.atleast_1d(checks.integers("points", points))

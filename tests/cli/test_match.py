@@ -84,18 +84,18 @@ def test_json_has_the_figures_of_the_function(run):
 
 
 @pytest.mark.parametrize(
-    ("seats", "line_ups"),
+    ("seats", "seatings"),
     [
         (1, "a b c d"),
         (2, "ab ac ad bc bd cd"),
         (3, "abb acc add baa bcc bdd caa cbb cdd daa dbb dcc"),
     ],
 )
-def test_more_players_than_seats_make_a_cross_table(run, seats, line_ups):
+def test_more_players_than_seats_make_a_cross_table(run, seats, seatings):
     players = " ".join(f"recent,notebook={k},name={name}" for k, name in enumerate("abcd"))
     words = f"tropico {players} --games 60 -s players={seats}"
     matches = played(run(words, "--json"))
-    assert ["".join(match["players"]) for match in matches] == line_ups.split()
+    assert ["".join(match["players"]) for match in matches] == seatings.split()
     lines = run(words)[1].splitlines()
     order = [line.split()[1] for line in lines[3:7]]
     assert order[:2] == ["d", "c"]

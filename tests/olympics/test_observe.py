@@ -43,12 +43,12 @@ def test_the_table_view_is_the_start_of_the_history_view():
 
 
 @oracle.examples(40)
-@given(tables(), oracle.habits, oracle.luck)
-def test_where_the_unseen_cards_lie_changes_nothing_that_a_seat_is_given(table, habits, luck):
+@given(tables(), oracle.habits, oracle.rngs)
+def test_where_the_unseen_cards_lie_changes_nothing_that_a_seat_is_given(table, habits, rng):
     deal, settings = table
     settings = settings | {"view": "history"}
     game = Lockstep(deal, **settings)
-    model = game.play(habits, luck, steps=luck.randrange(20))
+    model = game.play(habits, rng, steps=rng.randrange(20))
     unseen = [card for card in deal if card not in model.seen]
     moved = dict(zip(unseen, unseen[1:] + unseen[:1], strict=True))
     deals = deal, [moved.get(card, card) for card in deal]

@@ -13,11 +13,11 @@ from tests.olympics.test_rules import Lockstep, every_card, tables
 
 
 @oracle.examples(40)
-@given(tables(), oracle.habits, oracle.luck)
-def test_only_unseen_cards_move_and_no_seat_can_tell(table, habits, luck):
+@given(tables(), oracle.habits, oracle.rngs)
+def test_only_unseen_cards_move_and_no_seat_can_tell(table, habits, rng):
     deal, settings = table
     game = Lockstep(deal, **settings | {"view": "history"})
-    model = game.play(habits, luck, steps=luck.randrange(30))
+    model = game.play(habits, rng, steps=rng.randrange(30))
     copies = game.games.select([0] * 20)
     copies.redeal(seed=0)
     before, after = every_card(game.games)[0], every_card(copies)

@@ -36,7 +36,7 @@ def tables(draw):
     settings = {"players": players, "slots": slots, "cards": cards}
     settings |= {"advanced": draw(st.booleans())}
     settings |= {"view": draw(st.sampled_from(["history", "table"]))}
-    return draw(oracle.luck).sample(range(1, cards + 1), cards), settings
+    return draw(oracle.rngs).sample(range(1, cards + 1), cards), settings
 
 
 def laid_out(slots_and_cards, then):
@@ -55,18 +55,18 @@ def legal_slots(game):
 
 
 @oracle.examples(120)
-@given(tables(), oracle.habits, oracle.luck)
-def test_agrees_with_the_model(table, habits, luck):
+@given(tables(), oracle.habits, oracle.rngs)
+def test_agrees_with_the_model(table, habits, rng):
     deal, settings = table
-    Lockstep(deal, **settings).play(habits, luck, steps=80)
+    Lockstep(deal, **settings).play(habits, rng, steps=80)
 
 
 @pytest.mark.parametrize("on_illegal", ["forfeit", "random", "raise"])
 @oracle.examples(15)
-@given(tables(), oracle.habits, oracle.luck)
-def test_agrees_with_the_model_on_illegal_actions(on_illegal, table, habits, luck):
+@given(tables(), oracle.habits, oracle.rngs)
+def test_agrees_with_the_model_on_illegal_actions(on_illegal, table, habits, rng):
     deal, settings = table
-    Lockstep(deal, on_illegal, **settings).play(habits, luck, steps=30, illegal_share=0.25)
+    Lockstep(deal, on_illegal, **settings).play(habits, rng, steps=30, illegal_share=0.25)
 
 
 @pytest.mark.parametrize(
@@ -82,9 +82,9 @@ def test_agrees_with_the_model_on_illegal_actions(on_illegal, table, habits, luc
     ids=str,
 )
 def test_agrees_with_the_model_to_the_end(settings):
-    luck, cards = random.Random(0), settings.get("cards", 39)
-    game = Lockstep(luck.sample(range(1, cards + 1), cards), **settings)
-    assert game.play(["bot"], luck, steps=5000).over
+    rng, cards = random.Random(0), settings.get("cards", 39)
+    game = Lockstep(rng.sample(range(1, cards + 1), cards), **settings)
+    assert game.play(["bot"], rng, steps=5000).over
 
 
 @pytest.mark.parametrize(("card", "slots"), [(6, [1]), (12, [4, 5]), (8, [])])

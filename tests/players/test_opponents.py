@@ -41,11 +41,11 @@ class Counter:
     """A policy with state: its move depends on how many it has made in this game."""
 
     def __init__(self):
-        self.moves, self.waves = {}, []
+        self.moves, self.requests = {}, []
 
     def act(self, observations, masks, ids, starts):
         assert len(set(ids.tolist())) == len(ids)
-        self.waves.append((ids, starts, observations))
+        self.requests.append((ids, starts, observations))
         for id, start in zip(ids.tolist(), starts, strict=True):
             self.moves[id] = 0 if start else self.moves[id] + 1
         return nth_legal(masks, [self.moves[id] for id in ids.tolist()])
@@ -102,7 +102,7 @@ def test_a_policy_with_state_keeps_each_game_and_seat_apart(interface, id):
 def test_a_policy_is_called_once_for_a_whole_wave():
     counter = Counter()
     gym.make_vec(OLYMPICS, 100, seat=1, opponent=counter).reset(seed=0)
-    ((ids, starts, observations),) = counter.waves
+    ((ids, starts, observations),) = counter.requests
     assert ids.tolist() == list(range(0, 200, 2)) and starts.all()
     assert observations.dtype == np.float32
 
@@ -170,7 +170,7 @@ def test_perception_travels_with_the_player():
     counter = Counter()
     env = gym.make_vec(OLYMPICS, 50, opponent=Player(counter, view="history"), seat=1)
     assert env.reset(seed=0)[0].shape[1] == table.layout.size < history.layout.size
-    assert (counter.waves[0][2] == history.reset().observation).all()
+    assert (counter.requests[0][2] == history.reset().observation).all()
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [(None, 2), (2, None), (1, 9)])

@@ -81,11 +81,11 @@ def twins_of(deals, **settings):
 
 
 @oracle.examples(30)
-@given(tables(), oracle.habits, oracle.luck)
-def test_the_order_of_the_unturned_cards_is_hidden(table, habits, luck):
+@given(tables(), oracle.habits, oracle.rngs)
+def test_the_order_of_the_unturned_cards_is_hidden(table, habits, rng):
     deal, settings = table
     game = Lockstep(deal, **settings)
-    turned = game.play(habits, luck, steps=40).rounds
+    turned = game.play(habits, rng, steps=40).rounds
     order = deal["order"][:turned] + deal["order"][turned:][::-1]
     twins = twins_of([deal, deal | {"order": order}], **settings)
     twins.assert_alike()
@@ -108,7 +108,7 @@ def test_counters_that_are_neither_shown_nor_in_a_notebook_are_hidden(notebook, 
     deals = [deal | {"animals": [*first, *range(2, 9)]} for first in [(0, 1), (1, 0)]]
     twins = twins_of(deals, deck=deck, notebook=notebook, picks=picks, colours=2, diagnostics=True)
     assert (twins.turns[0].observation != twins.turns[1].observation).any()  # The study shows it.
-    luck, studying, compared = np.random.default_rng(0), True, 0
+    rng, studying, compared = np.random.default_rng(0), True, 0
     while not (turn := twins.turns[0]).done[0]:
         fields = twins.games[0].layout.split(turn.observation[0])
         studying &= not fields["card_kind"].any()
@@ -117,7 +117,7 @@ def test_counters_that_are_neither_shown_nor_in_a_notebook_are_hidden(notebook, 
             compared += 1
         legal, secret = turn.mask[0] == 1, np.append(turn.info["animals"][0] < 2, False)
         wish = legal & (secret if studying else ~secret)
-        twins.step(luck.choice(np.flatnonzero(wish if wish.any() else legal)))
+        twins.step(rng.choice(np.flatnonzero(wish if wish.any() else legal)))
     assert compared > 20 and twins.differ_in_truth()
 
 

@@ -67,12 +67,12 @@ def tables(draw):
         "show_guesses": draw(st.booleans()),
         "reward": draw(st.sampled_from(["win", "guess"] if players > 1 else ["guess"])),
     }
-    return shuffled(draw(oracle.luck), **settings), settings
+    return shuffled(draw(oracle.rngs), **settings), settings
 
 
-def shuffled(luck, covers=9, colours=3, deck=COPIES, **others):
+def shuffled(rng, covers=9, colours=3, deck=COPIES, **others):
     sizes = {"animals": covers, "covers": covers, "order": len(make_deck(deck, covers, colours))}
-    return {pile: luck.sample(range(size), size) for pile, size in sizes.items()}
+    return {pile: rng.sample(range(size), size) for pile, size in sizes.items()}
 
 
 def in_order(*deck, **settings):
@@ -90,18 +90,18 @@ def find(animal):
 
 
 @oracle.examples(120)
-@given(tables(), oracle.habits, oracle.luck)
-def test_agrees_with_the_model(table, habits, luck):
+@given(tables(), oracle.habits, oracle.rngs)
+def test_agrees_with_the_model(table, habits, rng):
     deal, settings = table
-    Lockstep(deal, **settings).play(habits, luck, steps=80)
+    Lockstep(deal, **settings).play(habits, rng, steps=80)
 
 
 @pytest.mark.parametrize("on_illegal", ["forfeit", "random", "raise"])
 @oracle.examples(15)
-@given(tables(), oracle.habits, oracle.luck)
-def test_agrees_with_the_model_on_illegal_actions(on_illegal, table, habits, luck):
+@given(tables(), oracle.habits, oracle.rngs)
+def test_agrees_with_the_model_on_illegal_actions(on_illegal, table, habits, rng):
     deal, settings = table
-    Lockstep(deal, on_illegal, **settings).play(habits, luck, steps=30, illegal_share=0.2)
+    Lockstep(deal, on_illegal, **settings).play(habits, rng, steps=30, illegal_share=0.2)
 
 
 SOLITAIRE = {"players": 1, "picks": "random", "cards_to_win": None, "max_rounds": 54}
@@ -121,23 +121,23 @@ SOLITAIRE = {"players": 1, "picks": "random", "cards_to_win": None, "max_rounds"
     ids=str,
 )
 def test_agrees_with_the_model_to_the_end(settings):
-    luck = random.Random(0)
-    game = Lockstep(shuffled(luck, **settings), **settings)
-    assert game.play(["bot", "bot", "any"], luck, steps=5000).over
+    rng = random.Random(0)
+    game = Lockstep(shuffled(rng, **settings), **settings)
+    assert game.play(["bot", "bot", "any"], rng, steps=5000).over
 
 
 @pytest.mark.parametrize(("covers", "size"), SIZE_CLASSES)
 def test_agrees_with_the_model_in_a_full_record_whose_stack_comes_round(covers, size):
-    luck = random.Random(0)
-    deck = [(KINDS[i % 4], luck.randrange(covers), i % 3, i % 2) for i in range(size)]
+    rng = random.Random(0)
+    deck = [(KINDS[i % 4], rng.randrange(covers), i % 3, i % 2) for i in range(size)]
     settings = SOLITAIRE | {"covers": covers, "deck": deck, "notebook": covers}
     settings["max_rounds"] = size + 30
-    game = Lockstep(shuffled(luck, **settings), **settings)
+    game = Lockstep(shuffled(rng, **settings), **settings)
     while game.model.rounds < size - 10:  # Unchecked, for speed: a fault here would show later.
-        action = luck.choice([game.turn.info["right_place"][0], 0])
+        action = rng.choice([game.turn.info["right_place"][0], 0])
         game.turn = game.games.step([action])
         game.model.step(action)
-    assert game.play(["bot", "any"], luck, steps=100).rounds == size + 30
+    assert game.play(["bot", "any"], rng, steps=100).rounds == size + 30
 
 
 def test_swapped_places_carry_their_counters_and_swapped_covers_do_not():
