@@ -84,7 +84,7 @@ def review(
         raise ValueError("--judge and --records are for Olympics: Tropico's review takes neither")
     checked = matches.configure(id, settings)[1]
     assert isinstance(checked, Settings)
-    players = reviews.line_up(id, player, opponent, checked.players)
+    players = [player, *matches.opponents_of(id, opponent, checked.players)]
     if checked.guesses == "player":
         others = {} if opponent is None else {"opponent": opponent}
         return memory_report(player, id, games, seed=seed, **others, **settings)

@@ -15,7 +15,7 @@ from olympics_env.reviewing.marking import KINDS, STAGES, Marks, Seat
 from olympics_env.reviewing.result import Mistake, Review
 from olympics_env.settings import Settings
 from parlour import Player, checks, files, read_records, registry
-from parlour.evaluation import reviews
+from parlour.evaluation import matches, reviews
 from parlour.records.files import RecordWriter
 
 GAMES = 1000
@@ -41,7 +41,7 @@ def review(
         opponent: One for all the other seats, or one for each. By default, the id's bot.
         judge: "solver", "champion" or a self-play agent. By default, the first that fits the game.
         records: A file of games to review, in place of new ones.
-        seed: Chooses the deals and all other luck, as in `parlour.match`.
+        seed: Chooses the deals and all else that is random, as in `parlour.match`.
         id: One of Olympics'.
         **settings: The game's. Those of recorded games need not be given.
     """
@@ -53,7 +53,7 @@ def review(
         if checks.is_sequence(opponent):
             keywords.setdefault("players", len(opponent) + 1)
         checked = _configured(keywords)
-        players = reviews.line_up(id, player, opponent, checked.players)
+        players = [player, *matches.opponents_of(id, opponent, checked.players)]
         found = judges.find(checked, judge)
         games = GAMES if games is None else games
         with reviews.played(id, players, games, seed=seed, **keywords) as (match, played):

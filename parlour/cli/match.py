@@ -131,7 +131,7 @@ def _compare(
             )
         methods[name] = list(map(scripts.player, runs))
     named = list(map(scripts.player, args.players))
-    opponents = contests.opponents_of(args.id, arena, named or None)
+    opponents = matches.opponents_of(args.id, named or None, arena.settings.players)
     games = matches.GAMES if args.games is None else args.games
     bar.total = _total(games, sum(map(len, methods.values())), arena.settings.players)
     return contests.compare(arena, title, methods, opponents, games)

@@ -6,9 +6,6 @@ import dataclasses
 from parlour import checks, scripts
 from parlour.engine.game import Game, Settings
 from parlour.evaluation import matches
-from parlour.scripts import player
-
-__all__ = ["PLAYER_HELP", "add_game_arguments", "game_and_settings", "player"]
 
 PLAYER_HELP = (
     "a bot's name, a saved agent (loading an SB3 file runs code from it) or module:function, then "

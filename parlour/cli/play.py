@@ -18,7 +18,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from parlour import checks, registry, words
+from parlour import checks, registry, scripts, words
 from parlour.cli import parsing, terminal
 from parlour.engine.games import Games
 from parlour.engine.state import Array
@@ -113,7 +113,7 @@ class _Table:
 
 
 def _set_table(args: argparse.Namespace, seed: int) -> _Table:
-    if len(args.opponents) > 1 and "players" not in (s.split("=")[0].strip() for s in args.set):
+    if len(args.opponents) > 1 and "players" not in scripts.settings(args.set):
         args.set = [*args.set, f"players={len(args.opponents) + 1}"]
     game, settings = parsing.game_and_settings(args)
     if args.opponents and settings.players == 1:
@@ -123,7 +123,7 @@ def _set_table(args: argparse.Namespace, seed: int) -> _Table:
     if args.seat is not None:
         checks.integer("--seat", args.seat, 0, settings.players - 1)
     games.seat_agent(args.seat)
-    named = [parsing.player(text) for text in args.opponents]
+    named = [scripts.player(text) for text in args.opponents]
     named = named or [registry.lookup(args.id).get("opponent", "random")]
     return _Table(games, seating.against(named if len(named) > 1 else named[0], game, settings))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from parlour import checks, registry
+from parlour import checks
 from parlour.display import pages
 from parlour.evaluation import matches, ranking, ratings
 from parlour.evaluation.entrants import Entrant
@@ -93,7 +93,8 @@ def rank(
     game, checked = matches.configure(id, settings, RANK_OPTIONS)
     arena = Arena(game, checked, seed, on_illegal, None, progress)
     if isinstance(players, Mapping):
-        return compare(arena, id, players, opponents_of(id, arena, opponent), games)
+        opponents = matches.opponents_of(id, opponent, checked.players)
+        return compare(arena, id, players, opponents, games)
     if not checks.is_sequence(players) or len(players) < 2:
         raise ValueError(
             "players must be a list of two or more, or a dict of methods, "
@@ -112,22 +113,6 @@ def pairings(players: int, seats: int) -> list[Seating]:
         return [(one,) for one in range(players)]
     pairs = itertools.combinations if seats == 2 else itertools.permutations
     return [(one, *[other] * (seats - 1)) for one, other in pairs(range(players), 2)]
-
-
-def opponents_of(id: str, arena: Arena, opponent: Any) -> list[Any]:
-    """A player for each seat but one: from one for all, a list of them, or the id's."""
-    others = arena.settings.players - 1
-    if opponent is None:
-        opponent = registry.lookup(id).get("opponent", "random") if others else []
-    named = list(opponent) if checks.is_sequence(opponent) else [opponent]
-    if named and not others:
-        raise ValueError("solitaire has no opponent: give every player as a method")
-    if len(named) not in (1, others):
-        raise ValueError(
-            f"methods take one opponent, or one for each of the {others} other seats, "
-            f"not {len(named)}"
-        )
-    return named if len(named) == others else named * others
 
 
 def play(

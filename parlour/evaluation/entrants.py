@@ -15,7 +15,7 @@ from parlour.players.player import Player
 class Source:
     """Where a player came from."""
 
-    player: str  # A bot's name, a path, or module:name.
+    player: str  # A bot's name, a path, the name given to an object, or else module:name.
     options: dict[str, Any]
     sha256: dict[str, str]  # Of each file that was loaded.
 
@@ -46,6 +46,8 @@ def enter(given: Any, game: Game) -> Entrant:
         origin = player.policy
     elif isinstance(origin, str):
         origin = loading.parse(origin).policy
+    elif unloaded.given_name:  # Its class would not tell one agent from another.
+        origin = unloaded.given_name
     else:
         named = origin if hasattr(origin, "__qualname__") else type(origin)
         origin = f"{named.__module__}:{named.__qualname__}"

@@ -104,6 +104,21 @@ def configure_for(
     return game, checked
 
 
+def opponents_of(id: str, opponent: Any, seats: int) -> list[Any]:
+    """A player for each seat but one: from one for all, a list of them, or the id's if None."""
+    others = seats - 1
+    if opponent is None:
+        opponent = registry.lookup(id).get("opponent", "random") if others else []
+    named = list(opponent) if checks.is_sequence(opponent) else [opponent]
+    if named and not others:
+        raise ValueError("solitaire has no opponent: name none, or set players=2")
+    if len(named) not in (1, others):
+        raise ValueError(
+            f"name one opponent, or one for each of the {others} other seats, not {len(named)}"
+        )
+    return named if len(named) == others else named * others
+
+
 def recording(
     path: FilePath | None, overwrite: bool
 ) -> contextlib.AbstractContextManager[RecordWriter | None]:

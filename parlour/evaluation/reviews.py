@@ -35,21 +35,6 @@ def played(
             yield result, records
 
 
-def line_up(id: str, player: Any, opponent: Any, seats: int) -> list[Any]:
-    """The player, and then one opponent for all other seats or one for each: the id's if None."""
-    if seats == 1 and opponent is not None:
-        raise ValueError("solitaire has no opponent: name none, or set players=2")
-    if opponent is None:
-        opponent = registry.lookup(id).get("opponent", "random")
-    others = list(opponent) if checks.is_sequence(opponent) else [opponent] * (seats - 1)
-    if len(others) != seats - 1:
-        raise ValueError(
-            f"opponent must be one player, or one for each of the {seats - 1} other seats, "
-            f"not {len(others)}"
-        )
-    return [player, *others]
-
-
 def moves_of(record: GameRecord, seat: int) -> tuple[Array, Array, Array]:
     """For each of a seat's moves: its index in the record, the state before it, and the action."""
     points = np.array([i for i, mover in enumerate(record.seats) if mover == seat], np.int64)

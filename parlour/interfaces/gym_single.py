@@ -7,7 +7,7 @@ import gymnasium
 from parlour import checks
 from parlour.engine.state import Array
 from parlour.interfaces.base import row
-from parlour.interfaces.one_seat import FollowsNpRandom
+from parlour.interfaces.one_seat import FollowsNpRandom, for_spec, from_spec
 from parlour.interfaces.screen import METADATA
 from parlour.players.player import Player
 from parlour.players.runner import SingleRunner
@@ -79,6 +79,20 @@ class SingleEnv(FollowsNpRandom, gymnasium.Env[Any, Any]):
         if self._dict:
             observation = {"observation": observation, "action_mask": runner.mask.copy()}
         return observation, runner.turn.rewards.item(), runner.done, False, info
+
+    def set_opponent(self, opponent: Any) -> None:
+        """Play against this player, sequence of players or pool, from the next deal."""
+        super().set_opponent(opponent)
+        self._opponent = for_spec("opponent", opponent)
+
+    @property
+    def opponent(self) -> Any:
+        """Who plays from the next deal. Setting it, as `set_attr` does, calls `set_opponent`."""
+        return from_spec(self._opponent)
+
+    @opponent.setter
+    def opponent(self, opponent: Any) -> None:
+        self.set_opponent(opponent)
 
     def action_masks(self) -> Array:
         """The legal actions, as int8. A seat that cannot move has PASS alone."""

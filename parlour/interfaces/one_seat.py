@@ -1,6 +1,7 @@
 """What the interfaces share in which the caller plays one seat, against opponents."""
 
 import enum
+import os
 from typing import Any, Self
 
 import numpy as np
@@ -37,7 +38,7 @@ class OneSeat(Interface):
 
     def set_opponent(self, opponent: Any) -> None:
         """Play against this player, sequence of players or pool, from each game's next deal."""
-        self._runner.seat(seating.against(_from_spec(opponent), self._games.game, self.settings))
+        self._runner.seat(seating.against(from_spec(opponent), self._games.game, self.settings))
 
     def action_masks(self) -> Array:
         """The legal actions of each game, as int8. A seat that cannot move has PASS alone."""
@@ -69,7 +70,7 @@ class OneSeat(Interface):
     @spec.setter
     def spec(self, spec: EnvSpec | None) -> None:
         if spec:
-            spec.kwargs = {key: _for_spec(key, value) for key, value in spec.kwargs.items()}
+            spec.kwargs = {key: for_spec(key, value) for key, value in spec.kwargs.items()}
         self._spec = spec
 
 
@@ -99,7 +100,7 @@ class _Live:
         return self
 
 
-def _for_spec(key: str, value: Any) -> Any:
+def for_spec(key: str, value: Any) -> Any:
     """A keyword as a spec should hold it: as plain data where it can be, for `to_json`."""
     if key != "opponent":
         return value.value if isinstance(value, enum.Enum) else value
@@ -113,6 +114,8 @@ def _as_data(opponent: Any) -> Any:
     """Named players, as the keywords of `Player` and `Pool`. Any other is a TypeError."""
     if isinstance(opponent, str | dict):
         return opponent
+    if isinstance(opponent, os.PathLike):
+        opponent = Player(opponent)
     if checks.is_sequence(opponent):
         return list(map(_as_data, opponent))
     if isinstance(opponent, Pool):
@@ -123,11 +126,11 @@ def _as_data(opponent: Any) -> Any:
     return {"player": opponent.policy, **options, **opponent.perception}
 
 
-def _from_spec(opponent: Any) -> Any:
+def from_spec(opponent: Any) -> Any:
     if isinstance(opponent, _Live):
         return opponent.opponent
     if isinstance(opponent, dict) and opponent.keys() == {"players", "weights"}:
-        return Pool(_from_spec(opponent["players"]), opponent["weights"])
+        return Pool(from_spec(opponent["players"]), opponent["weights"])
     if isinstance(opponent, dict) and "player" in opponent:
         return Player(**opponent)
-    return list(map(_from_spec, opponent)) if isinstance(opponent, list) else opponent
+    return list(map(from_spec, opponent)) if isinstance(opponent, list) else opponent

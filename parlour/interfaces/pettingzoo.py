@@ -69,7 +69,7 @@ class _Seats(Interface):
         runner = self._runner
         if agent == self.agent_selection == self._mover:
             return {"observation": runner.observation.copy(), "action_mask": runner.mask.copy()}
-        seats = np.array([self._seats[checks.choice("agent", agent, self._seats)]], np.int64)
+        seats = np.array([self._seat_of("agent", agent)], np.int64)
         mask = np.zeros(self.settings.actions, np.int8)
         mask[self.settings.pass_action] = 1
         observation = self._games.look(self._games.everyone, seats, self.settings)[0]
@@ -125,6 +125,12 @@ class _Seats(Interface):
             if self._diagnose:
                 info |= row(self._diagnostics(np.array([seat])), 0)
         self._show()
+
+    def _seat_of(self, what: str, agent: str) -> int:
+        """An agent is a key of PettingZoo's dicts, so unlike other names it has one spelling."""
+        if (meant := checks.choice(what, agent, self._seats)) != agent:
+            raise ValueError(f"{what} must be spelt {meant!r}, not {agent!r}")
+        return self._seats[agent]
 
     def _check_playing(self) -> None:
         if not self.agents:
@@ -194,8 +200,7 @@ class ParallelEnv(_Seats, pettingzoo.ParallelEnv[str, Any, Any]):
                 f"not {checks.shown(actions)}"
             )
         for agent, action in actions.items():
-            if (meant := checks.choice("an agent in actions", agent, self._seats)) != agent:
-                raise ValueError(f"an agent in actions must be spelt {meant!r}, not {agent!r}")
+            self._seat_of("an agent in actions", agent)
             if action is not None:
                 name, top = f"the action of {agent}", self.settings.actions - 1
                 checks.integer(name, checks.one_action(action), 0, top)

@@ -129,7 +129,7 @@ class SB3Env(OneSeat, VecEnv):
             self._screen.close()
             self._screen = Screen(value, self._screen.spectator)
             value = self._screen.mode
-        elif attr_name in (*options_of(SB3Env), "settings", "layout", *dir(self.settings)):
+        elif attr_name in (*options_of(SB3Env), "settings", "layout", *vars(self.settings)):
             raise ValueError(f"{attr_name} is fixed: pass it to a new parlour.sb3_vec_env")
         setattr(self, attr_name, value)
 

@@ -52,14 +52,14 @@ def load(player: Player, game: Game) -> Player:
 def load_with_files(player: Player, game: Game) -> tuple[Player, list[Path]]:
     """As `load`, with the files that were read."""
     text = player.policy
-    if not isinstance(text, str) or text in game.bots:
+    bots = ["random", *game.bots]
+    if not isinstance(text, str) or text in bots:
         return player, []
     spelt = parse(text)
     name = player.given_name or (player.name if spelt.name == text else spelt.name)
     options = {checks.canonical(k, game.perception): v for k, v in spelt.perception.items()}
     options |= {checks.canonical(k, game.perception): v for k, v in player.perception.items()}
     source, paths = spelt.policy, list[Path]()
-    bots = ["random", *game.bots]
     if checks.canonical(source, bots) not in bots:
         _check_suffix(source)
     if is_bot(Player(source, **options)):

@@ -43,7 +43,8 @@ class Player:
             sample, name = sample or player.sample, name or player.given_name
             player, perception = player.policy, player.perception | perception
         if isinstance(player, os.PathLike):
-            player = os.path.join(os.curdir, player) if str(player).isidentifier() else str(player)
+            path = os.fspath(player)
+            player = os.path.join(os.curdir, path) if path.isidentifier() else path  # Not a bot.
         if not (isinstance(player, str) or callable(player) or has_state(player) or is_sb3(player)):
             raise TypeError(
                 "a player must be a bot's name, a function policy(observations, masks), an SB3 "

@@ -253,3 +253,8 @@ def test_a_faulty_command_is_refused_before_the_game(play, args, error):
     printed = play("play", *args, code=2)
     assert error in printed
     assert "Dealing" not in printed
+
+
+def test_the_number_of_players_may_be_set_in_any_case(play):
+    printed = play(*OLYMPICS, "random", "planner", "-s", "PLAYERS=3", typed="quit")
+    assert "seat 1 is random, seat 2 is planner" in printed

@@ -115,7 +115,7 @@ def test_methods_pool_their_seeds(capsys):
         ("tropico --method a", "takes a name and then players"),
         ("tropico --method a recent --method a random", "given twice"),
         ("tropico --method a recent --at-least 0.5", "does not go with --method"),
-        ("tropico recent random --method a recent", "take one opponent"),
+        ("tropico recent random --method a recent", "name one opponent"),
         ("TropicoRecall-v0 random --method a recent", "solitaire has no opponent"),
         ("tropico recent random --json --markdown", "not both"),
     ],

@@ -2,11 +2,13 @@ import copy
 import hashlib
 import json
 import math
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
+import olympics_env
 import parlour
 from parlour import Player
 from parlour.cli import main
@@ -164,3 +166,14 @@ def test_no_odd_value_anywhere_gives_another_score_or_another_kind_of_error(run,
                 assert vars(result.baseline.score) == expected
             except ValueError as error:
                 assert str(error).startswith("the baseline old.json ")
+
+
+def test_loaded_agents_of_one_class_are_not_taken_for_the_same_opponent(tmp_path):
+    sample, saved = RELEASED.with_name("selfplay-checkpoint-1.npz"), tmp_path / "old.json"
+    agent = olympics_env.load_agent(sample)
+    other = olympics_env.load_agent(shutil.copy(sample, tmp_path))
+    settings = {name: getattr(agent.policy.settings, name) for name in ("cards", "slots")}
+    saved.write_text(parlour.rank("olympics", ["random", agent], 20, **settings).json())
+    assert parlour.match("olympics", ["random", agent], 20, baseline=saved, **settings).difference
+    with pytest.raises(ValueError, match="has other opponents"):
+        parlour.match("olympics", ["random", other], 20, baseline=saved, **settings)

@@ -11,6 +11,7 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 
 import parlour
+from olympics_env.selfplay import weights
 from parlour import Player, Pool, kit, registry
 from parlour.engine import loop
 from parlour.engine.games import Games
@@ -195,3 +196,31 @@ def test_bots_in_a_long_game_come_back_to_python_where_ctrl_c_is_heard():
     games.seed(0)
     assert games.advance(games.everyone, np.full(2, loop.DEAL), games.blank_turn()) == 2
     assert games.episodes["moves"].sum(1).tolist() == [loop.MOVES_AT_ONCE] * 2
+
+
+@pytest.mark.parametrize("limit", [None, 50])  # With a wrapper, and without.
+def test_set_attr_changes_the_opponent_in_gymnasiums_own_vector_environment(limit):
+    envs, asked = gym.make_vec(OLYMPICS, 2, "sync", seat=1, max_episode_steps=limit), []
+    assert envs.get_attr("opponent") == ("proportional", "proportional")
+    envs.set_attr("opponent", lambda *seen: asked.append(1) or policy(*seen))
+    envs.reset(seed=0)
+    assert len(asked) == 2
+
+
+def test_set_attr_keeps_a_users_attribute_that_is_named_like_a_helper_of_the_settings():
+    env = parlour.sb3_vec_env(OLYMPICS, 2)
+    env.set_attr("memory", 5)
+    assert env.get_attr("memory") == [5, 5]
+
+
+def test_a_spec_with_a_path_for_its_opponent_survives_json():
+    env = gym.make(OLYMPICS, opponent=weights.champion(advanced=False), seat=1)
+    twin = gym.make(EnvSpec.from_json(env.spec.to_json()))
+    assert np.array_equal(twin.reset(seed=0)[0], env.reset(seed=0)[0])
+
+
+def test_an_agent_in_another_case_is_not_given_the_mask_of_a_seat_that_waits():
+    env = parlour.aec_env(OLYMPICS)
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match="must be spelt 'player_0'"):
+        env.observe("PLAYER_0")

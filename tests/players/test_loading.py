@@ -1,3 +1,4 @@
+import os
 import sys
 
 import gymnasium
@@ -91,3 +92,9 @@ def test_a_users_loader_is_given_the_path(tmp_path):
 def test_what_cannot_be_loaded_says_why(spelling, cause):
     with pytest.raises(ValueError, match=cause):
         score(spelling)
+
+
+def test_any_kind_of_path_names_its_file(tmp_path):
+    (tmp_path / "model.zip").touch()
+    (entry,) = [entry for entry in os.scandir(tmp_path) if entry.name == "model.zip"]
+    assert parlour.Player(entry).name == str(tmp_path / "model.zip")
