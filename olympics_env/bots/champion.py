@@ -39,7 +39,7 @@ def values(agent: Agent, states: Array) -> Array:
 
 
 def _check(settings: Settings, seat: int) -> None:
-    network(settings.advanced).check_settings(dataclasses.replace(settings, view="history"))
+    network(settings.advanced).check_parlour_settings(dataclasses.replace(settings, view="history"))
 
 
 def _play(request: MoveRequest) -> Array:

@@ -253,7 +253,7 @@ class _Policy:
     pairs: list[Array]
     choices: list[dict[int, Array]]
 
-    def check_settings(self, settings: object) -> None:
+    def check_parlour_settings(self, settings: object) -> None:
         if settings != self.settings:
             raise self._misfit(f"not {settings}")
 

@@ -33,7 +33,7 @@ class Agent:
         self.settings = Settings(**header["settings"] | {"view": "history"})
         self._arrays = {name: array.T.astype(np.float64, "C") for name, array in arrays.items()}
 
-    def check_settings(self, settings: Settings) -> None:
+    def check_parlour_settings(self, settings: Settings) -> None:
         if misfit := self.misfit(settings):
             raise PlayerError(f"{misfit}. The bots 'planner' and 'search' take any settings.")
 

@@ -64,12 +64,7 @@ def match(
     game, checked = configure_for(id, players, settings, OPTIONS)
     with recording(record, overwrite) as writer:
         arena = Arena(game, checked, seed, on_illegal, writer, progress)
-        entered = [arena.enter(player) for player in players]
-        played = Match(
-            arena, entered, games, baseline_against(arena.baseline(baseline), entered[1:])
-        )
-        played.play_until(played.deals_for(games))
-    return played.result()
+        return play(arena, players, games, baseline)
 
 
 def game_of(id: str) -> Game:
@@ -156,6 +151,14 @@ class Arena:
             return None
         path = saved.path_of(given)
         return self.enter(given) if path is None else saved.read(path, self.game, self.settings)
+
+
+def play(arena: Arena, players: Sequence[Any], games: int, baseline: Any = None) -> MatchResult:
+    """`match`, once the settings are checked and there is a player for each seat."""
+    entered = [arena.enter(player) for player in players]
+    played = Match(arena, entered, games, baseline_against(arena.baseline(baseline), entered[1:]))
+    played.play_until(played.deals_for(games))
+    return played.result()
 
 
 def baseline_against(

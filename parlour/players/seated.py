@@ -42,7 +42,8 @@ def seat_player(player: Player, game: Game, settings: Settings) -> Seated:
     if player.budget:
         raise PlayerError(f"player {player.name} takes no budget: only a searching bot does")
     settings = dataclasses.replace(settings, **player.perception)
-    if check := getattr(policy, "check_settings", None):  # Our own policies know their game.
+    # Our own policies know their game. No method of a user's policy is likely to have this name.
+    if check := getattr(policy, "check_parlour_settings", None):
         check(settings)
     if is_sb3(policy):
         from parlour.players.sb3 import ModelPlayer

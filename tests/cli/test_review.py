@@ -99,3 +99,20 @@ def test_bad_input_is_one_line_and_code_2(run, words, message):
     code, out, err = run(words)
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+@pytest.mark.parametrize(
+    ("words", "games"),
+    [
+        ("olympics random -s players=2", 4),
+        ("tropico recent -s players=3 -s notebook=3 -s guesses=notebook", 6),
+        ("TropicoTrack-v0 recent -s players=2 --opponent recent", 4),
+    ],
+)
+def test_the_number_of_players_can_be_set(words, games, capsys):
+    assert main(["review", *words.split(), "--games", "4", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["games"] == games
+
+
+def test_the_opponents_may_be_a_list():
+    assert olympics_env.review("random", 2, opponent=["planner"]).opponents == ("planner",)

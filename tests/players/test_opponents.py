@@ -321,3 +321,13 @@ def test_players_have_names():
     players = ["random", policy, Counter(), Player("recent", notebook=2), Player(policy, name="v2")]
     names = ["random", "policy", "Counter", "recent(notebook=2)", "v2"]
     assert [Player(player).name for player in players] == names
+
+
+def test_a_users_own_check_settings_is_left_alone():
+    class Policy:
+        __call__ = staticmethod(policy)
+
+        def check_settings(self):
+            raise AssertionError("this is the user's to call")
+
+    assert parlour.match(OLYMPICS, [Policy(), "random"], 2).games == 2

@@ -18,7 +18,7 @@ class Tracker:
 
     def __init__(self, layout: Layout, *, follows_swaps: bool, seed: int) -> None:
         self.layout, self.follows_swaps = layout, follows_swaps
-        self.luck = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(seed)
         covers = len(layout.split(np.empty(layout.size))["places"])
         self.beliefs = np.empty((0, covers), np.int64)  # By id, the animal on each place.
 
@@ -38,7 +38,7 @@ class Tracker:
             beliefs[games, places] = beliefs[games, places.reshape(-1, 2)[:, ::-1].ravel()]
         self.beliefs[ids] = beliefs
 
-        liking = masks * (1 + self.luck.random(masks.shape))
+        liking = masks * (1 + self.rng.random(masks.shape))
         there = beliefs == seen["card_animal"].argmax(1)[:, None]
         liking[:, :-1] += seen["step"][:, GUESS, None] * (2 * there + (beliefs == UNKNOWN))
         return np.asarray(liking.argmax(1))

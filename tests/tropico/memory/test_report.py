@@ -97,10 +97,10 @@ def test_a_thin_bin_is_marked_and_not_scored():
 
 @pytest.mark.parametrize(("truth", "games"), [(0.11, 200), (0.5, 20), (0.97, 60)])
 def test_intervals_cover_when_a_games_guesses_stand_or_fall_together(truth, games):
-    luck, covered = np.random.default_rng(0), 0
+    rng, covered = np.random.default_rng(0), 0
     for _ in range(1000):
-        guesses = luck.integers(5, 50, games)
-        accuracy = measure.score(guesses, guesses * (luck.random(games) < truth)).accuracy
+        guesses = rng.integers(5, 50, games)
+        accuracy = measure.score(guesses, guesses * (rng.random(games) < truth)).accuracy
         covered += accuracy.low <= truth <= accuracy.high
     assert 930 <= covered < 1000
 
