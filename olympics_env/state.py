@@ -1,4 +1,4 @@
-"""The record that holds one game of Animal Olympics."""
+"""The state of one game of Animal Olympics."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The record that holds one game of Mémo Tropico."""
+"""The state of one game of Mémo Tropico."""
 
 import functools
 from typing import Any
@@ -22,7 +22,7 @@ SIZE_CLASSES = (12, 64), (MAX_COVERS, 256), (MAX_COVERS, MAX_CARDS)
 
 
 @functools.cache
-def record(covers: int, cards: int) -> np.dtype[Any]:
+def sized_state(covers: int, cards: int) -> np.dtype[Any]:
     return state_type(
         ("covers", "i1"),
         ("colours", "i1"),
@@ -62,7 +62,7 @@ def record(covers: int, cards: int) -> np.dtype[Any]:
 def box(settings: Settings) -> Array:
     cards = np.array([(KINDS.index(kind), *rest) for kind, *rest in settings.cards])
     room = next(s for s in SIZE_CLASSES if settings.covers <= s[0] and len(cards) <= s[1])
-    state = np.zeros(1, record(*room))
+    state = np.zeros(1, sized_state(*room))
     for name in "players", "covers", "colours", "show_guesses", "max_rounds", "top_score":
         state[name] = getattr(settings, name)
     state["random_picks"] = settings.picks == "random"

@@ -58,16 +58,17 @@ def built_by(build: Callable[..., Any]) -> Callable[[F], F]:
 
 
 @functools.cache
-def compiled(function: F, record: np.dtype[Any] | None = None) -> F:
+def compiled(function: F, state_type: np.dtype[Any] | None = None) -> F:
     """The entry point through which Python calls a kernel. It compiles at its first call.
 
-    Give `record` where the kernel serves several record types, so that each has its own entry.
+    Give `state_type` where the kernel serves several, so that each has its own entry point.
     """
     if numba.config.DISABLE_JIT:
         raise ValueError("Parlour's games run only when compiled: unset NUMBA_DISABLE_JIT")
     if TESTED:
         return linking.entry_point(function)  # type: ignore[no-any-return]
-    twin = named(function, (record, numba.config.BOUNDSCHECK))  # Numba watches one file only.
+    # Numba watches one file only, so the name must hold the rest.
+    twin = named(function, (state_type, numba.config.BOUNDSCHECK))
     entry: Any = numba.njit(nogil=True, **RECIPES[function])(twin)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
         entry.enable_caching()

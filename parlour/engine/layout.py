@@ -65,7 +65,7 @@ def space(layout: Layout) -> Box:
 
 
 def offsets(layout: Layout) -> Any:
-    """A record for compiled writers: where each field starts, and each part within its row."""
+    """For compiled writers: where each field starts, and each part within its row."""
     at = _starts(layout._fields)
     for field in layout._fields:
         if field.parts:

@@ -102,6 +102,8 @@ class _Live:
 
 def for_spec(key: str, value: Any) -> Any:
     """A keyword as a spec should hold it: as plain data where it can be, for `to_json`."""
+    if isinstance(value, np.generic):
+        return value.item()
     if key != "opponent":
         return value.value if isinstance(value, enum.Enum) else value
     try:

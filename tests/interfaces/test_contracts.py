@@ -142,7 +142,7 @@ def test_set_attr_takes_effect_or_raises():
 )
 @over("interface", [Single, NextStep])
 def test_a_spec_with_bots_survives_json(interface, opponent):
-    driver, view = started(interface, TROPICO, players=3, opponent=opponent)
+    driver, view = started(interface, TROPICO, players=np.int64(3), opponent=opponent)
     spec = EnvSpec.from_json(json.dumps(json.loads(driver.env.spec.to_json())))
     twin = copy.copy(driver)
     twin.env = gym.make(spec) if interface is Single else gym.make_vec(spec)
