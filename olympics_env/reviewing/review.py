@@ -69,8 +69,8 @@ def review(
     recorded = itertools.islice(_seats_of(name, path), most)
     first = next(recorded)
     checked = _configured(vars(first.record.settings) | keywords)
-    recorded = _all_with(checked, itertools.chain([first], recorded), path)
-    marks = Marks(checked, judges.find(checked, judge), recorded)
+    alike = _all_with(checked, itertools.chain([first], recorded), path)
+    marks = Marks(checked, judges.find(checked, judge), alike)
     return _result(name, marks, [_replayable(m, path, s.number, s.seat) for m, s in marks.worst])
 
 

@@ -55,7 +55,9 @@ def test_tropicos_review_is_the_memory_report(run):
     assert run("TropicoShuffle-v0 recent --games 30 --seed 1")[1] == f"{expected}\n"
 
 
-@pytest.mark.parametrize("words", ["TropicoTrack-v0", "TropicoNotebook-v0 -s guesses=notebook"])
+@pytest.mark.parametrize(
+    "words", ["TropicoTrack-v0", "TropicoNotebook-v0 -s guesses=notebook -s players=3"]
+)
 def test_card_counter_drops_as_itself_with_any_notebook(run, words):
     found = json.loads(run(f"{words} card_counter,notebook=2 --games 20 --json")[1])
     same, *others = found["drops"].values()

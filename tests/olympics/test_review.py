@@ -10,7 +10,7 @@ import pytest
 
 import olympics_env
 import parlour
-from olympics_env import review, rules, state
+from olympics_env import review, rules, selfplay, state
 from olympics_env.bots import dead_rows
 from olympics_env.reviewing import judges, marking
 from olympics_env.selfplay import weights
@@ -102,9 +102,11 @@ def test_the_champion_puts_the_bots_in_order_and_finds_why():
     assert "A learned judge errs" in str(advice) and not advice.exact
 
 
+@pytest.mark.parametrize("advanced", [False, True])
 @pytest.mark.parametrize("opponent", ["proportional", "random"])
-def test_the_champion_agrees_with_itself(opponent):
-    assert review("champion", 100, opponent=opponent).points_lost.mean == 0
+def test_the_champion_agrees_with_itself(opponent, advanced):
+    found = review("champion", 100, opponent=opponent, advanced=advanced)
+    assert (found.judge, found.points_lost.mean) == ("champion", 0)
 
 
 def test_against_a_dead_row_the_judge_sees_who_can_still_finish():
@@ -198,6 +200,18 @@ def test_a_self_play_agent_judges_its_own_settings():
     assert (by_path.judge, by_path.exact) == (path, False)
     assert by_path == review("planner", 20, judge=olympics_env.load_agent(path), **game)
     assert by_path.points_lost != review("planner", 20, **game).points_lost
+
+
+def test_with_three_players_each_seat_is_reviewed_in_turn(tmp_path):
+    game = {"players": 3, "cards": 14, "slots": 3}
+    selfplay.train(selfplay.Recipe(**game, rounds=1, games=64, width=8), tmp_path)
+    judge, rivals = tmp_path / "weights.npz", ["planner", "proportional"]
+    played = review("random", 30, opponent=rivals, judge=judge, **game)
+    parlour.match(ID, ["random", *rivals], 30, record=tmp_path / "games", cards=14, slots=3)
+    assert (
+        played.points_lost == review("random", records=tmp_path / "games", judge=judge).points_lost
+    )
+    assert played.points_lost.mean > 0 and sorted(played.opponents) == rivals
 
 
 def test_a_name_stays_text():
