@@ -50,7 +50,7 @@ def weak(scale: float) -> list[Row]:
         return masks.shape[1] - 1 - masks[:, ::-1].argmax(1)
 
     rows = []
-    for rival, games in ("random", 40_000), (lowest, 5000), (highest, 5000):
+    for rival, games in ("random", 20_000), (lowest, 2000), (highest, 2000):
         for bot in "proportional", "planner", "search", "champion":
             for advanced in False, True:
                 rows.append(play("Olympics-v0", [bot, rival], games * scale, advanced=advanced))

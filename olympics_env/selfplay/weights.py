@@ -24,7 +24,7 @@ _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError, T
 
 
 def champion(advanced: bool) -> Path:
-    return Path(__file__).with_name("champion.npz")
+    return Path(__file__).with_name("champion-advanced.npz" if advanced else "champion.npz")
 
 
 def write(path: Path, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:

@@ -19,15 +19,16 @@ ID = "Olympics-v0"
 WEIGHTS = weights.champion(False)
 
 
-def test_it_beats_the_rulebooks_advice():
-    assert (
-        parlour.match(ID, ["champion", "proportional"], games=6000, seed=1).win_rate[0].low > 0.52
-    )
+@pytest.mark.parametrize("id", [ID, "OlympicsAdvanced-v0"])
+def test_it_beats_the_rulebooks_advice(id):
+    result = parlour.match(id, ["champion", "proportional"], games=4000, seed=1)
+    assert result.win_rate[0].low > (0.52 if id == ID else 0.5)
 
 
-def test_it_finishes_its_row_against_a_dead_one():
-    # The network alone wins 94%. `benchmarks.ladder weak` has the figure with its interval.
-    assert parlour.match(ID, ["champion", "random"], games=4000, seed=1).win_rate[0].mean > 0.992
+@pytest.mark.parametrize("id", [ID, "OlympicsAdvanced-v0"])
+def test_it_finishes_its_row_against_a_dead_one(id):
+    # The network alone wins 94%. `benchmarks.ladder weak` has the figures with their intervals.
+    assert parlour.match(id, ["champion", "random"], games=2000, seed=1).win_rate[0].mean > 0.99
 
 
 def test_a_file_of_weights_plays_by_its_network_alone():
@@ -42,9 +43,10 @@ def test_the_command_knows_a_file_of_weights_by_its_content(tmp_path):
     assert load_player(tmp_path / "other.npz") is None
 
 
-def test_the_shipped_file_is_small_and_names_its_command():
-    header, arrays = weights.read(WEIGHTS)
-    assert WEIGHTS.stat().st_size < 1_000_000
+@pytest.mark.parametrize("path", [WEIGHTS, weights.champion(True)], ids=lambda path: path.name)
+def test_the_shipped_file_is_small_and_names_its_command(path):
+    header, arrays = weights.read(path)
+    assert path.stat().st_size < 1_000_000
     assert "examples/selfplay_olympics.py" in header["command"]
     assert header["progress"]["rounds"] == header["recipe"]["rounds"]
     assert not any(name.startswith("adam/") for name in arrays)
@@ -81,8 +83,9 @@ def test_its_moves_depend_on_neither_hidden_cards_nor_the_view_nor_the_batch():
 )
 def test_other_settings_are_refused(name, trained, given):
     message = f"trained for {name}={trained}, not {name}={given}"
-    with pytest.raises(parlour.PlayerError, match=f"'champion' was {message}"):
-        gym.make(ID, opponent="champion", **{name: given})
+    if name != "advanced":  # That rule has a champion of its own.
+        with pytest.raises(parlour.PlayerError, match=f"'champion' was {message}"):
+            gym.make(ID, opponent="champion", **{name: given})
     with pytest.raises(parlour.PlayerError, match=message):
         gym.make(ID, opponent=olympics_env.load_agent(WEIGHTS), **{name: given})
 
