@@ -17,11 +17,11 @@ DROP, FIRST_PICK, SECOND_PICK = 1, 2, 3  # In the observation's one-hot `step`.
 SWAP_PLACES = 1  # In its `card_kind`.
 
 WINNING = Hyperparameters(
-    steps=7_000_000,
+    steps=4_000_000,
     learning_rate=3e-3,
     ent_coef=0.03,
     gamma=1.0,
-    gae_lambda=0.6,
+    gae_lambda=0.7,
     n_steps=8,
     n_epochs=1,
     width=24,

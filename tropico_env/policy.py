@@ -50,12 +50,15 @@ class PlaceNetwork(Network):
         to_come = 2 * (seen["to_come"] - unturned) * known  # Against the average animal.
         alike = (colour * (colour * known[:, None]).sum(0)).sum(1)  # Entries of the same colour.
         first, second = ((colour * on_card).sum(1) for on_card in seen["card_colours"])
-        places = [known, wanted, 3 * to_come, picked, alike / 2, first, second, self.order(seen)]
+        contested = self.contested(seen)
+        places = [known, wanted, 3 * to_come, picked, alike / 2, first, second, contested]
+        places.append(self.order(seen))
 
         sums = [
             2 * wanted,
             known - 1 / 3,
             4 * to_come,
+            contested,
             known * first,
             known * second,
             known * picked,
@@ -70,6 +73,16 @@ class PlaceNetwork(Network):
             scores = seen["scores"]
             table += [seen["turner"], 3 * scores - 1, 5 * (scores[0] - scores[1:])]
         return torch.stack(places), torch.cat(table)
+
+    def contested(self, seen: dict[str, Tensor]) -> Tensor:
+        """How lately each entry was shown, and so how likely a rival is to have it too.
+
+        Its sign says whether this seat is the turner: of two who know, the first to guess wins.
+        """
+        if "turner" not in seen:
+            return torch.zeros_like(seen["known"])
+        lately = seen["known"] * (1 - 2.5 * seen["age"]).relu()
+        return 2 * lately * (2 * seen["turner"][0] - 1)
 
     def order(self, seen: dict[str, Tensor]) -> Tensor:
         """An order of the places, from -1 to 1, that starts elsewhere in each round.
