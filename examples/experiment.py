@@ -67,16 +67,19 @@ class Run:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> Self:
-        return cls(**stored | {"hyperparameters": Hyperparameters(**stored["hyperparameters"])})
+        fields = dict(stored)
+        fields["hyperparameters"] = Hyperparameters(**stored["hyperparameters"])
+        return cls(**fields)
 
     @property
     def metric(self) -> str:
         return "win_rate" if self.opponent else "mean_return"
 
     def env(self, seed: int | None = None) -> Any:
-        opponent = {"opponent": scripts.player(self.opponent)} if self.opponent else {}
-        n_envs = self.hyperparameters.n_envs
-        return parlour.sb3_vec_env(self.game, n_envs, seed=seed, **opponent, **self.settings)
+        keywords = dict(self.settings)
+        if self.opponent:
+            keywords["opponent"] = scripts.player(self.opponent)
+        return parlour.sb3_vec_env(self.game, self.hyperparameters.n_envs, seed=seed, **keywords)
 
     def match(self, player: Any, games: int, seed: int) -> parlour.MatchResult:
         settings = dict(self.settings)
@@ -175,8 +178,7 @@ class Folder:
         for file in self.results, *self.pictures.values():  # They tell of an earlier model.
             file.unlink(missing_ok=True)
         self.describe(model)
-        rows = [["steps", self.run.metric, "low", "high"], *curve]
-        lines = [",".join(map(str, row)) for row in rows]
+        lines = [f"steps,{self.run.metric},low,high", *(",".join(map(str, row)) for row in curve)]
         write(self.path / f"{self.prefix()}curve.csv", "\n".join(lines))
 
     def describe(self, model: MaskablePPO, result: parlour.MatchResult | None = None) -> None:

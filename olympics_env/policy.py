@@ -46,7 +46,7 @@ class SlotNetwork(Network):
 
         def describe(length: Tensor, room: Tensor) -> Tensor:
             index = length * (self.settings.cards + 1) + room
-            return torch.index_select(table, 0, index.flatten()).unflatten(0, index.shape)
+            return torch.index_select(table, 0, index.flatten()).view(*index.shape, -1)
 
         runs = describe((left + 1 + right) * ~face_up, high - low + fits)
         once = runs * (left == 0)[..., None]  # Each run, at its first slot.

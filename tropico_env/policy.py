@@ -89,7 +89,8 @@ class PlaceNetwork(Network):
 
         It breaks ties. Without it, greedy play would lift and guess the same few covers for ever.
         """
-        covers, rounds = self.settings.covers, seen["rounds_left"] * self.settings.max_rounds
+        covers: int = self.settings.covers
+        rounds: Tensor = seen["rounds_left"] * self.settings.max_rounds
         places = torch.arange(covers, device=rounds.device)[:, None]
         return 2 * (places / covers + TURN * rounds).frac() - 1
 

@@ -192,5 +192,5 @@ def test_a_short_run_learns_which_covers_to_track(run):
 
 @pytest.mark.slow
 def test_a_short_run_learns_olympics(run):
-    assert run("olympics", "--steps 600,000 --games 4,000 --out here") == 0
+    assert run("olympics", "--steps 300,000 --games 4,000 --out here") == 0
     assert facts("here/run.json")["win_rate"]["low"] > 0.45  # Random play wins under 1%.
