@@ -21,8 +21,8 @@ WEIGHTS = weights.champion(False)
 
 @pytest.mark.parametrize("id", [ID, "OlympicsAdvanced-v0"])
 def test_it_beats_the_rulebooks_advice(id):
-    result = parlour.match(id, ["champion", "proportional"], games=4000, seed=1)
-    assert result.win_rate[0].low > (0.52 if id == ID else 0.5)
+    result = parlour.match(id, ["champion", "proportional"], games=6000, seed=1)
+    assert result.win_rate[0].low > 0.52
 
 
 @pytest.mark.parametrize("id", [ID, "OlympicsAdvanced-v0"])
