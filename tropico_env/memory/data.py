@@ -35,7 +35,8 @@ def dataset(
 def environments(id: str, games: int, seed: int, **settings: Any) -> Any:
     if registry.lookup(id)["game"] != GAME.address:
         raise ValueError(f"this needs one of Tropico's solitaire ids, not {id!r}")
-    envs: Any = gymnasium.make_vec(id, games, **settings | {"diagnostics": True})
+    settings["diagnostics"] = True
+    envs: Any = gymnasium.make_vec(id, games, **settings)
     if envs.settings.players > 1 or envs.settings.guesses != "player":
         raise ValueError(f"this needs a solitaire game in which the player guesses, not {id!r}")
     envs.reset(seed=seed)

@@ -80,7 +80,7 @@ class LSTM(Memory, name="lstm"):
         self.out = mlp(self.SIZE, 64, self.width)
 
     def forward(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        hidden, cell = state.transpose(0, 1).contiguous().split(1)
+        hidden, cell = state.transpose(0, 1).contiguous().chunk(2)
         outputs, (hidden, cell) = self.lstm(observations, (hidden, cell))
         return self.out(outputs), torch.cat([hidden, cell]).transpose(0, 1)
 

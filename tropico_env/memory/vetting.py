@@ -65,7 +65,7 @@ def _checked_notes(agent: Agent, observations: Tensor) -> Tensor:
         raise ValueError("its gradients are NaN or infinite")
     state = agent.blank(GAMES)
     with torch.no_grad():
-        for seen, expected in zip(observations.split(1), notes.split(1), strict=True):
+        for seen, expected in zip(observations[:, None], notes[:, None], strict=True):
             stepped, state = _forward(agent, seen, state)
             if not torch.allclose(stepped, expected, rtol=1e-3, atol=1e-3):
                 raise ValueError(

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import gymnasium as gym
@@ -120,3 +121,12 @@ def test_an_agent_with_nan_weights_or_another_games_observations_is_refused():
     torch.nn.init.constant_(agent.question.bias, np.nan)
     with pytest.raises(parlour.PlayerError, match="NaN"):
         parlour.match(SHUFFLE, [agent], 2)
+
+
+@pytest.mark.slow
+def test_the_manuals_recipe_takes_recurrent_ppo_well_above_chance():
+    page = (DATA.parents[1] / "docs/memory-ppo.md").read_text("utf-8")
+    (block,) = (b for b in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "STEPS" in b)
+    namespace = {}
+    exec(re.sub(r"STEPS = .*Make it (\S+) .*", r"STEPS = \1", block), namespace)
+    assert namespace["report"].player.overall.accuracy.low > 0.35
