@@ -15,7 +15,7 @@ from tropico_env.memory.results import Results
 
 ALL = [name_of(model) for model in REFERENCES]
 PUBLISHED = [
-    ("TropicoBlindEasy-v0", "reward", ["delta-2"]),
+    ("TropicoBlindEasy-v0", "reward", ALL),
     ("TropicoBlind-v0", "reward", ["delta-2"]),
 ]
 ROOT = Path(__file__).parent.parent

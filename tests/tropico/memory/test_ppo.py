@@ -8,6 +8,7 @@ import torch
 
 import parlour
 import tropico_env
+from parlour import cli
 from tropico_env.memory import Agent, Memory, load, models, ppo, save
 
 DATA = Path(__file__).parents[2] / "data"
@@ -130,3 +131,11 @@ def test_the_manuals_recipe_takes_recurrent_ppo_well_above_chance():
     namespace = {}
     exec(re.sub(r"STEPS = .*Make it (\S+) .*", r"STEPS = \1", block), namespace)
     assert namespace["report"].player.overall.accuracy.low > 0.35
+
+
+def test_the_command_plays_an_agent_saved_by_the_first_release(capsys):
+    file = DATA / "memory-agents-1" / "gru.npz"
+    settings = "-s", "covers=3", "-s", "max_rounds=3"
+    assert cli.main(["match", SHUFFLE, str(file), "--games", "20", *settings]) == 0
+    wanted = parlour.match(SHUFFLE, [load(file)], 20, seed=0, covers=3, max_rounds=3)
+    assert f"{wanted.mean_return[0].mean:+.3f}" in capsys.readouterr().out
