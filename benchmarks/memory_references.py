@@ -16,8 +16,8 @@ from tropico_env.memory.results import Results
 ALL = [name_of(model) for model in REFERENCES]
 PUBLISHED = [
     ("TropicoBlindEasy-v0", "reward", ALL),
-    ("TropicoBlindMedium-v0", "reward", ["gru", "delta-2"]),
-    ("TropicoBlind-v0", "reward", ["gru", "delta-2"]),
+    ("TropicoBlindMedium-v0", "reward", ["gru", "delta-1", "delta-2"]),
+    ("TropicoBlind-v0", "reward", ["gru", "delta-1", "delta-2"]),
 ]
 ROOT = Path(__file__).parent.parent
 
