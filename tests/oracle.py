@@ -88,7 +88,7 @@ def assert_documented(game, layout):
     assert list(sections) == HEADINGS
     assert f"\n\n{layout.table()}\n\n" in sections["Observations"]
     rows = re.findall(r"^\| `(\w+)` \| `(.*?)`", sections["Settings"], re.MULTILINE)
-    defaults = dataclasses.asdict(parlour.batch(game, 1).settings) | {"on_illegal": "forfeit"}
+    defaults = dataclasses.asdict(parlour.batch(game, 1).settings)
     assert {name: ast.literal_eval(default) for name, default in rows} == defaults
     ids = {id for id in gymnasium.registry if id.lower().startswith(game)}
     assert set(re.findall(r"^\| `(\w+-v\d+)`", sections["Versions"], re.MULTILINE)) == ids

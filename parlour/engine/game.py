@@ -147,7 +147,10 @@ class Game:
     dialogue: Dialogue = field(default_factory=Dialogue)
     """How it talks to a person in the terminal."""
     review: str | None = None
-    """The "module:name" of what `parlour review` calls, imported when it is used."""
+    """The "module:name" of `(player, id=, seed=, **options)`, which `parlour review` calls.
+
+    It returns a dataclass that has `__str__`, and `draw()` for a Matplotlib figure.
+    """
     load_player: str | None = None
     """The "module:name" of `(path)`, which gives a player, or None if the file is not its own."""
 

@@ -25,7 +25,7 @@ DEAL = list(range(1, 40))
         ({"slots": None}, TypeError, "slots .* 2 to 16, not None"),
         ({"advanced": "False"}, TypeError, "advanced must be True or False, not 'False'"),
         ({"advanced": 1}, TypeError, "advanced must be True or False, not 1"),
-        ({"view": "Table"}, ValueError, "view .* 'table', 'history', not 'Table'"),
+        ({"view": "tables"}, ValueError, "view .* 'table', 'history', not 'tables'"),
         ({"view": ["table"]}, TypeError, "view .* 'table', 'history'"),
         ({"slot": 8}, TypeError, "'slot' .*did you mean 'slots'.* players, cards, slots"),
         ({"notebook": 3}, TypeError, "unknown setting 'notebook'"),

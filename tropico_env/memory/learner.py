@@ -48,8 +48,9 @@ def fit(
     if model.centred:
         sample = data.dataset(id, 512, seed=seed, max_rounds=STAGES[0].rounds).observations
         agent.mean.copy_(torch.from_numpy(sample[sample.any(2)]).mean(0))
+    fused = torch.__version__ >= "2.4"  # Before that, only on a GPU.
     optimizer = torch.optim.AdamW(
-        agent.parameters(), rate, betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY, fused=True
+        agent.parameters(), rate, betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY, fused=fused
     )
     parameters = list(agent.parameters())
     curriculum = itertools.chain.from_iterable(
