@@ -14,11 +14,7 @@ from tropico_env.memory.models import REFERENCES, name_of
 from tropico_env.memory.results import Results
 
 ALL = [name_of(model) for model in REFERENCES]
-PUBLISHED = [
-    ("TropicoBlindEasy-v0", "reward", ALL),
-    ("TropicoBlindMedium-v0", "reward", ["gru", "delta-1", "delta-2"]),
-    ("TropicoBlind-v0", "reward", ["gru", "delta-1", "delta-2"]),
-]
+PUBLISHED = [(f"TropicoBlind{level}-v0", "reward", ALL) for level in ("Easy", "Medium", "")]
 ROOT = Path(__file__).parent.parent
 
 
