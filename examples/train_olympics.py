@@ -16,7 +16,7 @@ OFFERED, DRAWN = 1, 2  # In the observation's one-hot `phase`.
 BINS = 20
 
 SHARED = Hyperparameters(
-    steps=3_000_000,
+    steps=4_800_000,
     learning_rate=3e-3,
     ent_coef=0.06,  # With much less, the agent settles early on a poor way to play.
     gamma=1.0,
