@@ -55,7 +55,7 @@ def main() -> int:
     options = read_options()
     ids = {} if options.gate else racers.IDS
     print(
-        f"Measuring, for about {2 if options.gate else 5} min. Keep the machine idle.", flush=True
+        f"Measuring, for about {2 if options.gate else 7} min. Keep the machine idle.", flush=True
     )
     threads = {name: costs.two_threads(id) for name, id in ids.items()}
     results = {"machine": options.machine | {"pinned": race.pin()}, "rounds": options.rounds}
@@ -64,7 +64,13 @@ def main() -> int:
         results["baseline"] = options.commit
         results["regressions"] = race.regressions(results["race"])
     else:
-        each = costs.share_of_training, costs.first_step, costs.state_bytes, costs.by_games
+        each = [
+            costs.profile,
+            costs.share_of_training,
+            costs.first_step,
+            costs.state_bytes,
+            costs.by_games,
+        ]
         results["costs"] = {
             name: threads[name] | {cost.__name__: cost(id) for cost in each}
             for name, id in ids.items()

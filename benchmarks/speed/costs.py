@@ -1,6 +1,8 @@
 """What a user pays besides a step at 4,096 games: threads, start-up, training, memory and size."""
 
+import cProfile
 import os
+import pstats
 import subprocess
 import sys
 import tempfile
@@ -26,6 +28,18 @@ env = gymnasium.make_vec(sys.argv[1], num_envs=4096)
 env.step(env.reset(seed=0)[1]["action_mask"].argmax(1))
 print(time.perf_counter() - start)
 """
+PGX_FIRST_STEP = """
+import time
+start = time.perf_counter()
+import jax, pgx
+from pgx.experimental import auto_reset
+env = pgx.make("leduc_holdem")
+keys = jax.random.split(jax.random.key(0), 4096)
+state = jax.jit(jax.vmap(env.init))(keys)
+step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+jax.block_until_ready(step(state, state.legal_action_mask.argmax(1), keys))
+print(time.perf_counter() - start)
+"""
 
 
 def two_threads(id: str, games: int = 65_536, steps: int = 400) -> dict[str, dict[str, float]]:
@@ -49,14 +63,36 @@ def two_threads(id: str, games: int = 65_536, steps: int = 400) -> dict[str, dic
     return {"two_threads": ours, "two_threads_of_arithmetic": arithmetic}
 
 
-def first_step(id: str) -> dict[str, float]:
-    """Seconds from import to the first step in a new process, with an empty cache and a full."""
-    with tempfile.TemporaryDirectory() as cache:
-        command, settings = [sys.executable, "-c", FIRST_STEP, id], {"NUMBA_CACHE_DIR": cache}
-        cold, *warm = (
-            float(subprocess.check_output(command, env=os.environ | settings)) for _ in range(4)
-        )
-    return {"cold": round(cold, 1), "warm": round(float(np.median(warm)), 2)}
+def profile(id: str) -> dict[int, dict[str, float]]:
+    """The shares of a racer's time through `gym.make_vec`, by the number of games."""
+    shares = {}
+    for games, plays in (racers.GAMES, 1000), (65_536, 60):
+        racer = racers.warmed(racers.vector(id, games))
+        with cProfile.Profile() as profiler:
+            racers.warmed(racer, plays)
+        spent = {"play": 0.0, "step": 0.0, "advance": 0.0}
+        for (_, _, name), (*_, cumulative, _) in vars(pstats.Stats(profiler))["stats"].items():
+            if name in spent:  # Of several with one name, the outermost.
+                spent[name] = max(spent[name], cumulative)
+        play, step, loop = spent.values()
+        parts = {"loop": loop, "around": step - loop, "choosing": play - step}
+        shares[games] = {name: round(part / play, 3) for name, part in parts.items()}
+    return shares
+
+
+def first_step(id: str, rounds: int = 3) -> dict[str, float]:
+    """Seconds from import to the first step in a new process: with an empty cache, with a full
+    one, and for pgx's Leduc in between. Each is a median."""
+
+    def seconds(script: str, cache: str) -> float:
+        settings = os.environ | {"NUMBA_CACHE_DIR": cache}
+        return float(subprocess.check_output([sys.executable, "-c", script, id], env=settings))
+
+    times = []
+    for _ in range(rounds):
+        with tempfile.TemporaryDirectory() as cache:
+            times.append([seconds(s, cache) for s in (FIRST_STEP, PGX_FIRST_STEP, FIRST_STEP)])
+    return dict(zip(["cold", "pgx", "warm"], np.median(times, 0).round(2).tolist(), strict=True))
 
 
 def share_of_training(id: str, games: int = 1024) -> float:

@@ -34,9 +34,9 @@ class Racer:
         return steps / spent
 
 
-def _choose(masks: Any, luck: int) -> Any:
+def _choose(masks: Any, seed: int) -> Any:
     """A uniformly random legal action for each game: compiled, as pgx's is."""
-    actions, state = np.empty(len(masks), np.int64), np.uint64(luck)
+    actions, state = np.empty(len(masks), np.int64), np.uint64(seed)
     for i in range(len(masks)):
         state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
         legal = action = seen = 0
@@ -183,7 +183,28 @@ def _scan(step: Any, masks: Any, state: Any, steps: int = 16) -> Callable[[], in
     return play
 
 
-def open_spiel_leduc() -> Racer:
+def pyspiel_leduc() -> Racer:
+    """OpenSpiel's C++ game, with no wrapper, and with the smaller of its two observations."""
+    import pyspiel
+
+    game = pyspiel.load_game("leduc_poker")
+    terminal = int(pyspiel.PlayerId.TERMINAL)
+
+    def play() -> int:
+        state, steps = game.new_initial_state(), 0
+        while (player := state.current_player()) != terminal:
+            if player < 0:  # Leduc's cards are equally likely.
+                state.apply_action(random.choice(state.legal_actions()))
+                continue
+            np.array(state.observation_tensor(), np.float32)
+            state.apply_action(_choose_one(np.array(state.legal_actions_mask(), np.int8)))
+            steps += 1
+        return steps
+
+    return Racer(4 * game.observation_tensor_size(), play)
+
+
+def open_spiel_wrapper() -> Racer:
     from open_spiel.python import rl_environment
 
     env = rl_environment.Environment("leduc_poker")
@@ -217,11 +238,12 @@ def popgym_concentration() -> Racer:
 
 
 LEDUC, TIC_TAC_TOE = "pgx Leduc hold'em", "pgx tic-tac-toe"
-OPEN_SPIEL, PETTINGZOO = "OpenSpiel Leduc", "PettingZoo tic-tac-toe"
+OPEN_SPIEL, PETTINGZOO = "OpenSpiel Leduc in C++", "PettingZoo tic-tac-toe"
 PEERS: dict[str, Callable[[], Racer]] = {
     LEDUC: lambda: pgx_scan("leduc_holdem"),
     TIC_TAC_TOE: lambda: pgx_scan("tic_tac_toe"),
-    OPEN_SPIEL: open_spiel_leduc,
+    OPEN_SPIEL: pyspiel_leduc,
+    "OpenSpiel Leduc in its Python wrapper": open_spiel_wrapper,
     PETTINGZOO: pettingzoo_tic_tac_toe,
     "POPGym Concentration": popgym_concentration,
 }
@@ -238,10 +260,10 @@ INTERFACES: dict[str, Callable[[str], Racer]] = {
 # For each interface: a peer, and how many times its speed to reach.
 TARGETS = {
     "gym.make_vec": (LEDUC, 3),
-    "parlour.batch": (LEDUC, 3),
+    "parlour.batch": (LEDUC, 4),
     "jax.make": (LEDUC, 1),
-    "gym.make": (OPEN_SPIEL, 2),
-    "AEC": (PETTINGZOO, 3),
+    "gym.make": (OPEN_SPIEL, 1.5),
+    "AEC": (PETTINGZOO, 6),
 }
 
 

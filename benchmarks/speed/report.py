@@ -9,10 +9,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+import parlour
 from benchmarks import markdown
 from benchmarks.speed import racers
 
-LIBRARIES = "parlour numpy numba gymnasium pettingzoo pgx jax open_spiel popgym sb3-contrib torch"
+LIBRARIES = "numpy numba gymnasium pettingzoo pgx jax open_spiel popgym sb3-contrib torch"
 
 
 def machine() -> dict[str, Any]:
@@ -24,6 +25,7 @@ def machine() -> dict[str, Any]:
         "cores": os.cpu_count(),
         "system": f"{platform.system()} {platform.machine()}",
         "python": platform.python_version(),
+        "parlour": parlour.__version__,
     } | {name: metadata.version(name) for name in LIBRARIES.split()}
 
 
@@ -49,6 +51,13 @@ def tables(results: Mapping[str, Any]) -> str:
 def _cost_tables(costs: Mapping[str, Any], by_setting: Mapping[str, Any]) -> list[str]:
     of = list(costs.values())
     lines = [
+        *(
+            [
+                f"{int(games):,} games: compiled loop, around it, choosing",
+                *(", ".join(f"{share:.0%}" for share in c["profile"][games].values()) for c in of),
+            ]
+            for games in of[0]["profile"]
+        ),
         ["two threads, times one", *(_with_quartiles(c["two_threads"], 1, ".2f") for c in of)],
         [
             "the same, for plain arithmetic",
@@ -57,6 +66,10 @@ def _cost_tables(costs: Mapping[str, Any], by_setting: Mapping[str, Any]) -> lis
         ["share of MaskablePPO's time", *(f"{c['share_of_training']:.1%}" for c in of)],
         ["import to first step, warm", *(f"{c['first_step']['warm']} s" for c in of)],
         ["import to first step, cold", *(f"{c['first_step']['cold']} s" for c in of)],
+        [
+            "the same, for pgx's Leduc, in turns with it",
+            *(f"{c['first_step']['pgx']} s" for c in of),
+        ],
         ["state of a game", *(f"{c['state_bytes']} bytes" for c in of)],
     ]
     sizes = [f"{int(size):,}" for size in of[0]["by_games"]]
