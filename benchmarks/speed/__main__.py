@@ -6,6 +6,7 @@ import functools
 import json
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,7 @@ def main() -> int:
         results["baseline"] = options.commit
         results["regressions"] = race.regressions(results["race"])
     else:
-        each = [
+        each: list[Callable[[str], object]] = [
             costs.profile,
             costs.share_of_training,
             costs.first_step,

@@ -106,6 +106,6 @@ def chart(results: Mapping[str, Any]) -> Figure:
         axes.barh(names, median, color=colours)
         axes.hlines(names, low, high, "black")
         axes.invert_yaxis()
-        axes.set(title=title, xlabel=f"{word} steps a second, one core")
+        axes.set(title=f"{title},\non one core", xlabel=f"{word} steps a second")
         axes.spines[["top", "right"]].set_visible(False)
     return figure

@@ -48,7 +48,7 @@ class Review:
 
     def __str__(self) -> str:
         parts = {"all": self.points_lost} | self.by_kind
-        parts |= {f"{stage} in the game": lost for stage, lost in self.by_stage.items()}
+        parts |= {f"{stage} game": lost for stage, lost in self.by_stage.items()}
         rows = [["", "points lost a game", "95% interval"]]
         for label, lost in parts.items():
             interval = f"{lost.low:.2f} to {lost.high:.2f}" if self._sure else "too few games"
