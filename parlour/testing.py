@@ -25,7 +25,7 @@ from parlour.interfaces.batch import batch
 from parlour.players import seating
 from parlour.players.player import Player
 from parlour.players.runner import Runner, Watcher
-from parlour.players.seated import chance
+from parlour.players.seated import chance, check_bot
 from parlour.records.files import RecordWriter, read_records
 from parlour.records.recorder import Recorder
 
@@ -138,8 +138,8 @@ def _check_positions(games: Games, which: Array, move: int) -> None:
             fields = reversed(layout.split(seen).items())  # A part comes before its whole.
             name, values = next(field for field in fields if not _in_range(field[1]).all())
             value = values[~_in_range(values)][0]
-            _require(
-                False, f"the observation's field {name!r} is {value:g} {where}, outside [0, 1]"
+            raise AssertionError(
+                f"the observation's field {name!r} is {value:g} {where}, outside [0, 1]"
             )
     with _blaming("hidden_state"):
         hidden = game.hidden_state(settings, games.states.take(which))
@@ -202,8 +202,7 @@ def _check_independence(id: str, settings: dict[str, Any]) -> None:
 def _check_bots(id: str, game: Game, settings: Settings, keywords: dict[str, Any]) -> None:
     for name, bot in game.bots.items():
         try:
-            for seat in range(settings.players if bot.check else 0):
-                bot.check(settings, seat)  # type: ignore[misc]
+            check_bot(bot, settings, range(settings.players))
         except ValueError:
             continue  # It says that these settings are not for it.
         player = Player(name, budget=bot.budget and min(bot.budget, 10))

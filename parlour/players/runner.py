@@ -12,7 +12,6 @@ from gymnasium.error import ResetNeeded
 from parlour import checks
 from parlour.engine import bits
 from parlour.engine.compiler import compiled
-from parlour.engine.game import Bot
 from parlour.engine.games import Games, Turn
 from parlour.engine.loop import CALLER, DEAL, FIXED_DEAL, STAY, first_fault
 from parlour.engine.state import Array
@@ -21,7 +20,7 @@ from parlour.players import loading, seating
 from parlour.players.ids import IdRanges
 from parlour.players.player import Player
 from parlour.players.request import Request
-from parlour.players.seated import Seated, seat_player
+from parlour.players.seated import Seated, check_bot, seat_player
 
 # Entered before the games at these indices each make one move, and left after it. The actions
 # are then in `games.episodes["played"]`.
@@ -65,10 +64,7 @@ class Runner:
         """Deal afresh, in every game or in `which`. `deals` fixes the piles of each, or of all."""
         games = self.games
         which = games.everyone if which is None else which
-        if len(which) < len(games) or self._asking:
-            self.check_ready()
-        if not games.seeded:
-            games.seed(None)
+        self._prepare_deal(partial=len(which) < len(games))
         orders = np.full(len(games), STAY, np.int64)
         orders[which] = DEAL
         for some, deal in zip([which] if len(deals) == 1 else which, deals, strict=False):
@@ -121,9 +117,9 @@ class Runner:
         seated = seat_player(player, games.game, games.settings)
         which = np.flatnonzero(games.episodes["legal"])
         request = Request(games, which, seated.settings, seated.budget)
-        if check := games.game.bots.get(player.policy, Bot()).check:
-            for seat in np.unique(request.seats).tolist():
-                check(games.settings, seat)  # A seat keeps its own notebook, and not the bot's.
+        if player.policy in games.game.bots:  # A seat keeps its own notebook, and not the bot's.
+            seats = np.flatnonzero(np.bincount(request.seats)).tolist()
+            check_bot(games.game.bots[player.policy], games.settings, seats)
         actions = np.full(len(games), games.settings.pass_action, np.int64)
         if len(which):
             actions[which] = seated.choose(request)
@@ -158,6 +154,13 @@ class Runner:
                 raise PlayerError(fault)
             self._warn(fault)
         return actions
+
+    def _prepare_deal(self, partial: bool) -> None:
+        """A reset of every game needs none under way, but an opponent cannot ask for one."""
+        if partial or self._asking:
+            self.check_ready()
+        if not self.games.seeded:
+            self.games.seed(None)
 
     def _run(self, which: Array, actions: Array, turn: Turn) -> Turn:
         self._ready = False
@@ -238,10 +241,7 @@ class SingleRunner(Runner):
         self._bound: Callable[[], int] | None = None
 
     def reset_one(self, deal: Array | None) -> None:
-        if self._asking:
-            self.check_ready()
-        if not self.games.seeded:
-            self.games.seed(None)
+        self._prepare_deal(partial=False)
         if deal is not None:
             self.games.fix_deal(0, deal)
         for outcome in self.turn.rewards, self.turn.won, self.turn.done, self.turn.illegal:

@@ -1,7 +1,7 @@
 """A player, checked against a game and made ready to be asked for moves."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,14 +56,19 @@ def seat_player(player: Player, game: Game, settings: Settings) -> Seated:
     return Seated(player.name, settings, _Plain(policy))
 
 
+def check_bot(bot: Bot, settings: Settings, seats: Iterable[int]) -> None:
+    """Raise a ValueError if the bot says that it cannot play one of these seats."""
+    if bot.check:
+        for seat in seats:
+            bot.check(settings, seat)
+
+
 def _seated_bot(player: Player, game: Game, settings: Settings) -> Seated:
     name = player.policy
     bot = game.bots.get(name, Bot())
     perception = game.bot_perception(settings) if game.bot_perception else {}
     settings = dataclasses.replace(settings, **perception | player.perception)
-    if bot.check:
-        for seat in range(settings.players):
-            bot.check(settings, seat)
+    check_bot(bot, settings, range(settings.players))
     budget = bot.budget
     if player.budget:
         if budget is None:
