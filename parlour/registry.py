@@ -82,6 +82,15 @@ def lookup_for(id: str, options: Collection[str] = ()) -> dict[str, Any]:
     return {k: v for k, v in lookup(id).items() if k in options or k not in _OPTIONS}
 
 
+def game_of(id: str) -> Game:
+    game: Game = pkgutil.resolve_name(lookup(id)["game"])
+    return game
+
+
+def opponent_of(id: str) -> Any:
+    return lookup(id).get("opponent", "random")
+
+
 def game_named(name: object) -> Game:
     """Look among installed games only: a name read from a file must not choose what to import."""
     _import_installed_games()
@@ -101,6 +110,14 @@ def configure(
             raise TypeError(f"{name} is not a setting, and does not apply here: {_OPTIONS[name]}")
     checks.known_names("setting", keywords, [*names, *options])
     return game, game.settings(**keywords)
+
+
+def configure_id(
+    id: str, settings: Mapping[str, Any], options: Collection[str] = ()
+) -> tuple[Game, Settings]:
+    """As `configure`, over the id's own settings. What it says of its interface is left out."""
+    keywords = lookup_for(id)
+    return configure(keywords.pop("game"), keywords | dict(settings), options)
 
 
 def _ids() -> dict[str, dict[str, Any]]:

@@ -43,18 +43,17 @@ def check_game(id: str, *, games: int = 32, max_moves: int = 100_000, **settings
         max_moves: A game that lasts longer counts as one that never ends.
         **settings: The game's. Check each set of settings that you care about.
     """
-    keywords = registry.lookup_for(id) | settings
-    game, checked = registry.configure(keywords.pop("game"), keywords, ["games", "max_moves"])
+    game, checked = registry.configure_id(id, settings, ["games", "max_moves"])
     max_moves = checks.integer("max_moves", max_moves, 1)
     played = Games(game, checked, games)
     try:
         _check_deals(checked)
         _check_every_move(played, max_moves)
-        _check_independence(id, keywords)
-        _check_bots(id, game, checked, keywords)
+        _check_independence(id, settings)
+        _check_bots(id, game, checked, settings)
         _check_redeal(played)
         _check_records(game, checked)
-        _check_gymnasium(id, checked, keywords)
+        _check_gymnasium(id, checked, settings)
     except AssertionError as fault:
         raise AssertionError(f"{id}: {fault}") from fault.__cause__
 

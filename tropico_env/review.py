@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from parlour import Estimate, Player, extras
+from parlour import Estimate, Player, extras, registry
 from parlour.display.tables import table
 from parlour.evaluation import matches, reviews
 from parlour.kit import Array, compiled, kernel
@@ -82,7 +82,7 @@ def review(
     """The hook of `parlour review`, which passes on the options that were given."""
     if settings.keys() & {"judge", "records"}:
         raise ValueError("--judge and --records are for Olympics: Tropico's review takes neither")
-    checked = matches.configure(id, settings)[1]
+    checked = registry.configure_id(id, settings)[1]
     assert isinstance(checked, Settings)
     players = [player, *matches.opponents_of(id, opponent, checked.players)]
     if checked.guesses == "player":

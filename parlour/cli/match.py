@@ -17,7 +17,7 @@ import contextlib
 import sys
 from typing import Any
 
-from parlour import checks, scripts, words
+from parlour import checks, registry, scripts, words
 from parlour.cli import parsing
 from parlour.cli.progress import ProgressBar
 from parlour.engine.game import Settings
@@ -146,6 +146,6 @@ def _too_few(args: argparse.Namespace, settings: Settings) -> str:
     fault = f"the game has {words.counted(seats, 'seat')}: name {words.counted(seats, 'player')}"
     fault += f", not {count}"
     with contextlib.suppress(ValueError):  # Offer fewer seats only if the game allows them.
-        matches.configure(args.id, scripts.settings(args.set) | {"players": count})
+        registry.configure_id(args.id, scripts.settings(args.set) | {"players": count})
         fault += f", or --set players={count}"
     return fault

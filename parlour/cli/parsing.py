@@ -3,9 +3,8 @@
 import argparse
 import dataclasses
 
-from parlour import checks, scripts
+from parlour import checks, registry, scripts
 from parlour.engine.game import Game, Settings
-from parlour.evaluation import matches
 
 PLAYER_HELP = (
     "a bot's name, a saved agent (loading an SB3 file runs code from it) or module:function, then "
@@ -29,6 +28,6 @@ def game_and_settings(args: argparse.Namespace) -> tuple[Game, Settings]:
     given = scripts.settings(args.set)
     if "on_illegal" in given:
         raise TypeError("on_illegal is not for --set: parlour match has --on-illegal")
-    game = matches.game_of(args.id)
+    game = registry.game_of(args.id)
     names = [field.name for field in dataclasses.fields(game.settings)]
-    return matches.configure(args.id, {checks.canonical(k, names): v for k, v in given.items()})
+    return registry.configure_id(args.id, {checks.canonical(k, names): v for k, v in given.items()})

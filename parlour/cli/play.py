@@ -123,8 +123,7 @@ def _set_table(args: argparse.Namespace, seed: int) -> _Table:
     if args.seat is not None:
         checks.integer("--seat", args.seat, 0, settings.players - 1)
     games.seat_agent(args.seat)
-    named = [scripts.player(text) for text in args.opponents]
-    named = named or [registry.lookup(args.id).get("opponent", "random")]
+    named = [scripts.player(text) for text in args.opponents] or [registry.opponent_of(args.id)]
     return _Table(games, seating.against(named if len(named) > 1 else named[0], game, settings))
 
 

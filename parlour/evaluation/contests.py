@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from parlour import checks
+from parlour import checks, registry
 from parlour.display import pages
 from parlour.evaluation import matches, ranking, ratings
 from parlour.evaluation.entrants import Entrant
@@ -90,7 +90,7 @@ def rank(
     The other arguments are `match`'s.
     """
     settings |= {} if seats is None else {"players": seats}
-    game, checked = matches.configure(id, settings, RANK_OPTIONS)
+    game, checked = registry.configure_id(id, settings, RANK_OPTIONS)
     arena = Arena(game, checked, seed, on_illegal, None, progress)
     if isinstance(players, Mapping):
         opponents = matches.opponents_of(id, opponent, checked.players)

@@ -1,7 +1,6 @@
 """Matches: every deal is played once for each rotation of the seats."""
 
 import contextlib
-import pkgutil
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -67,29 +66,16 @@ def match(
         return play(arena, players, games, baseline)
 
 
-def game_of(id: str) -> Game:
-    game: Game = pkgutil.resolve_name(registry.lookup(id)["game"])
-    return game
-
-
-def configure(
-    id: str, settings: Mapping[str, Any], options: Collection[str] = ()
-) -> tuple[Game, Settings]:
-    """The game of an id, with these settings. What the id says of its interface is left out."""
-    keywords = registry.lookup_for(id)
-    return registry.configure(keywords.pop("game"), keywords | dict(settings), options)
-
-
 def configure_for(
     id: str, players: Sequence[Any], settings: Mapping[str, Any], options: Collection[str]
 ) -> tuple[Game, Settings]:
-    """As `configure`, with a seat for each of these players."""
+    """The game of an id and its settings, with a seat for each of these players."""
     if not checks.is_sequence(players):
         raise TypeError(f"players must be a list, one for each seat, not {checks.shown(players)}")
     seats = {"players": registry.lookup(id).get("players", len(players))}
     listed = f"the list has {words.counted(len(players), 'player')}"
     try:
-        game, checked = configure(id, seats | dict(settings), options)
+        game, checked = registry.configure_id(id, seats | dict(settings), options)
     except ValueError as error:
         if not str(error).startswith("players"):
             raise
@@ -103,7 +89,7 @@ def opponents_of(id: str, opponent: Any, seats: int) -> list[Any]:
     """A player for each seat but one: from one for all, a list of them, or the id's if None."""
     others = seats - 1
     if opponent is None:
-        opponent = registry.lookup(id).get("opponent", "random") if others else []
+        opponent = registry.opponent_of(id) if others else []
     named = list(opponent) if checks.is_sequence(opponent) else [opponent]
     if named and not others:
         raise ValueError("solitaire has no opponent: name none, or set players=2")

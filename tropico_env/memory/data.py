@@ -33,7 +33,7 @@ def dataset(
 
 
 def environments(id: str, games: int, seed: int, **settings: Any) -> Any:
-    if registry.lookup(id)["game"] != GAME.address:
+    if registry.game_of(id) is not GAME:
         raise ValueError(f"this needs one of Tropico's solitaire ids, not {id!r}")
     settings["diagnostics"] = True
     envs: Any = gymnasium.make_vec(id, games, **settings)

@@ -52,12 +52,10 @@ def memory_report(
         moves: The same, for the times that it has moved since.
         **settings: The game's, and `opponent`.
     """
-    keywords = registry.lookup(id)
-    if keywords.pop("game") != GAME.address:
+    if registry.game_of(id) is not GAME:
         raise ValueError(f"a memory report needs one of Tropico's ids, not {id!r}")
-    keywords |= settings
-    opponent = keywords.pop("opponent", "random")
-    checked = registry.configure(GAME.address, keywords, OPTIONS)[1]
+    opponent = settings.pop("opponent", registry.opponent_of(id))
+    checked = registry.configure_id(id, settings, OPTIONS)[1]
     assert isinstance(checked, Settings)
     if checked.guesses != "player":
         raise ValueError(

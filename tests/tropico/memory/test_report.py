@@ -44,6 +44,15 @@ def test_the_ceiling_is_always_right_against_opponents_too(settings):
     assert len(report.recent) == settings.get("covers", 9) + 1
 
 
+def test_what_an_id_says_of_its_interface_does_not_reach_a_report(monkeypatch):
+    spec = gym.spec("Tropico-v0")
+    options = {"on_illegal": "random", "opponent": "card_counter", "diagnostics": True}
+    mine = dataclasses.replace(spec, id="Mine-v0", kwargs=spec.kwargs | options)
+    monkeypatch.setitem(gym.registry, "Mine-v0", mine)
+    wanted = memory_report("recent", "Tropico-v0", 30, opponent="card_counter")
+    assert memory_report("recent", "Mine-v0", 30).player == wanted.player
+
+
 def test_the_swap_blind_tracker_fails_only_on_animals_that_moved(reports):
     for id, overall in (RECALL, 0.87), (SHUFFLE, 0.38):
         blind = reports[id].swap_blind
