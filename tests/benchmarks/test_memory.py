@@ -7,7 +7,9 @@ import pytest
 from benchmarks import memory as benchmark
 from benchmarks import memory_page, memory_references
 from tropico_env.memory import MEMORIES, protocol
+from tropico_env.memory.models import REFERENCES, name_of
 from tropico_env.memory.results import Results, published
+from tropico_env.memory.sweep import tune
 
 ROOT = Path(__file__).parents[2]
 
@@ -29,15 +31,25 @@ def test_bad_options_are_named_before_any_work(arguments, message, tmp_path, mon
 
 
 def test_the_published_runs_are_the_manuals_and_followed_the_protocol():
+    stored = json.loads((ROOT / "tropico_env/memory/published.json").read_bytes())
+    assert stored["protocol"] == protocol.VERSION
     page = (ROOT / "docs/memory.md").read_text("utf-8")
     assert all(table in page for table in Results([], published()).tables().values())
     assert [(run["id"], run["signal"], run["model"], run["seed"]) for run in published()] == [
         (id, signal, model, seed)
-        for id, signal, models in memory_references.PUBLISHED
-        for model in models
+        for id, signal in memory_references.PUBLISHED
+        for model in [*map(name_of, REFERENCES), memory_references.YARDSTICK]
         for seed in range(protocol.SEEDS)
     ]
-    assert all(run["games"] == protocol.training_games(run["id"]) for run in published())
+    for run in published():
+        if run["model"] != memory_references.YARDSTICK:
+            trials = {float(rate): right for rate, right in run["tuning"].items()}
+            assert tune(trials.__getitem__) == (run["rate"], trials)
+            assert run["games"] == protocol.training_games(run["id"])
+
+
+def test_the_published_yardstick_is_what_it_scores_now():
+    assert memory_references.yardstick("TropicoBlindEasy-v0", "reward", 0) in published()
 
 
 def test_the_manuals_tables_and_the_default_rates_are_the_kept_results():

@@ -125,6 +125,13 @@ def test_the_wheel_plays_without_torch_and_trains_with_the_extra(
     assert not any(venv.packages.glob("torch*"))
     assert venv.run("user.py", "train", **kept).split() == ["20", "20"]
 
+    page = (ROOT / "docs/memory.md").read_text("utf-8")
+    (folder / "mine.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
+    command = "-m tropico_env.memory mine:Elman --ids TropicoBlindEasy-v0 --seeds 1 --games 8"
+    printed = venv.run(*command.split(), **kept)
+    assert "| Elman (yours, 8 games, 1 seed) |" in printed and "| delta-2 |" in printed
+    assert (folder / "runs/memory-benchmark/results.png").is_file()
+
 
 def test_a_git_url_installs_and_plays_where_nothing_can_be_written(folder, source, games):
     venv = Venv(folder)

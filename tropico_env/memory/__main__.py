@@ -8,6 +8,7 @@ command goes on from where it stopped.
 """
 
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
 from parlour import scripts
@@ -32,7 +33,6 @@ def main() -> None:
         "--ids",
         nargs="+",
         choices=protocol.COVERS,
-        default=protocol.HEADLINE,
         metavar="ID",
         help=f"any of {', '.join(protocol.COVERS)} (default: the first three, for the score)",
     )
@@ -40,7 +40,6 @@ def main() -> None:
         "--signals",
         nargs="+",
         choices=protocol.SIGNALS,
-        default=["reward"],
         help="what it learns from (default: reward)",
     )
     add("--seeds", type=int, default=protocol.SEEDS, help="how many (default: %(default)s)")
@@ -48,12 +47,12 @@ def main() -> None:
     add("--out", type=Path, default=protocol.OUT, help="a folder (default: %(default)s)")
     options = parser.parse_args()
     if not options.models:
-        print(Results([], published()))
+        print(_published(options.ids or protocol.COVERS, options.signals or protocol.SIGNALS))
         return
     results = memory.benchmark(
         options.models,
-        options.ids,
-        signals=options.signals,
+        options.ids or protocol.HEADLINE,
+        signals=options.signals or "reward",
         seeds=options.seeds,
         games=options.games,
         out=options.out,
@@ -62,6 +61,13 @@ def main() -> None:
     print(
         f"{results}\nresults.md, results.json and results.png are in {printable(str(options.out))}"
     )
+
+
+def _published(ids: Collection[str], signals: Collection[str]) -> Results:
+    runs = [run for run in published() if run["id"] in ids and run["signal"] in signals]
+    if not runs:
+        raise ValueError("no such runs are published: name a model, such as lstm, to make them")
+    return Results([], runs)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
 import parlour
 from parlour import checks, files
@@ -84,7 +85,8 @@ class Agent(nn.Module):
         if (lacking := int(ids.max()) + 1 - len(self.states)) > 0:
             self.states = torch.cat([self.states, self.blank(lacking)])
         self.states[ids[torch.as_tensor(starts)]] = 0
-        notes, self.states[ids] = self.remember(seen[None], self.states[ids])
+        notes, states = self.remember(seen[None], self.states[ids])
+        self._keep(ids, states)
         actions = masks.argmax(1)
         free = masks.sum(1) > 1
         policy, _ = self(notes[0, free], seen[free], masks[free])
@@ -92,6 +94,17 @@ class Agent(nn.Module):
             raise ValueError("its probabilities are NaN")
         actions[free] = policy.argmax(1)
         return np.asarray(actions.numpy())
+
+    def _keep(self, ids: Tensor, states: Tensor) -> None:
+        if states.shape[1:] == self.states.shape[1:]:
+            self.states[ids] = states
+            return
+        grown = states.shape[1] - self.states.shape[1]
+        self.states = functional.pad(self.states.movedim(1, -1), (grown, 0)).movedim(-1, 1)
+        self.states[ids] = states
+        # Without the padding that no game needs, the states would grow from one game to the next.
+        used = self.states.transpose(0, 1).flatten(1).any(1)
+        self.states = self.states[:, int(used.int().argmax()) :]
 
 
 def save(agent: Agent, path: Path | str) -> None:

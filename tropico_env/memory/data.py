@@ -1,6 +1,7 @@
 """Whole solitaire games as arrays, with the right answer to every guess."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -8,7 +9,9 @@ import numpy as np
 
 from parlour import checks, registry
 from parlour.kit import Array
+from tropico_env.deck import RULEBOOK
 from tropico_env.game import GAME
+from tropico_env.memory.protocol import ROUNDS
 
 NO_GUESS = -1
 
@@ -25,7 +28,10 @@ class Dataset(NamedTuple):
 def dataset(
     id: str = "TropicoBlind-v0", games: int = 1000, *, seed: int = 0, **settings: Any
 ) -> Dataset:
-    """Games of a solitaire id in which a random player guesses, labelled with the right places."""
+    """Games of a solitaire id in which a random player guesses, labelled with the right places.
+
+    Unless `deck` is given, it grows with `max_rounds`.
+    """
     games = checks.integer("games", games, 1)
     seed = checks.integer("seed", seed, 0)
     envs = environments(id, games, seed, **settings)
@@ -35,12 +41,21 @@ def dataset(
 def environments(id: str, games: int, seed: int, **settings: Any) -> Any:
     if registry.game_of(id) is not GAME:
         raise ValueError(f"this needs one of Tropico's solitaire ids, not {id!r}")
+    rounds = checks.integer("max_rounds", settings.get("max_rounds", ROUNDS), 1)
+    deck = registry.lookup(id).get("deck", RULEBOOK)
+    if rounds > ROUNDS and isinstance(deck, Mapping):  # Else the cards would run out first.
+        times = math.ceil(rounds / ROUNDS)
+        settings.setdefault("deck", {kind: n * times for kind, n in deck.items()})
     settings["diagnostics"] = True
     envs: Any = gymnasium.make_vec(id, games, **settings)
     if envs.settings.players > 1 or envs.settings.guesses != "player":
         raise ValueError(f"this needs a solitaire game in which the player guesses, not {id!r}")
     envs.reset(seed=seed)
     return envs
+
+
+def share_right(games: Dataset) -> float:
+    return float((games.rewards > 0).sum() / (games.guesses != NO_GUESS).sum())
 
 
 def play(envs: Any, act: Callable[[Array, Array], Array]) -> Dataset:

@@ -6,6 +6,7 @@ learner needs neither a critic nor a discount.
 
 import itertools
 import math
+import random
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -15,15 +16,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from parlour.kit import Array
-from tropico_env.memory import data
+from tropico_env.memory import data, protocol
 from tropico_env.memory.agent import Agent
 from tropico_env.memory.models import Memory
-from tropico_env.memory.protocol import ROUNDS, STAGES, minibatch_size
-
-WARM_UP = 30  # Updates.
-WEIGHT_DECAY = 0.1
-SMOOTHING = 0.02  # Else a model that is always right stops refining, and drifts in long games.
-MINIBATCHES = 8  # That are played at once.
 
 
 class Minibatch(NamedTuple):
@@ -33,45 +28,51 @@ class Minibatch(NamedTuple):
     guesses: Tensor | None  # None if they are yet to be drawn.
 
 
-def fit(
-    model: type[Memory], id: str, signal: str, games: int, rate: float, seed: int, trial: bool
-) -> Agent:
-    """Train an agent. A `trial` stops halfway through the first stage.
-
-    Raises `FloatingPointError` if the loss stops being a number.
-    """
+def untrained(model: type[Memory], id: str, seed: int) -> Agent:
+    # A model may draw its weights from any of the three.
+    random.seed(seed)
+    np.random.seed(seed)
     torch.manual_seed(seed)
     agent = Agent(model, id, {})
-    size = minibatch_size(id)
-    sizes = [size // stage.divisor for stage in STAGES]
-    counts = [math.ceil(games * s.share / n) for s, n in zip(STAGES, sizes, strict=True)]
     if model.centred:
-        sample = data.dataset(id, 512, seed=seed, max_rounds=STAGES[0].rounds).observations
+        sample = data.dataset(id, 512, seed=seed, max_rounds=protocol.STAGES[0].rounds).observations
         agent.mean.copy_(torch.from_numpy(sample[sample.any(2)]).mean(0))
+    return agent
+
+
+def fit(model: type[Memory], id: str, signal: str, games: int, rate: float, seed: int) -> Agent:
+    """Train an agent. Raises `FloatingPointError` if the loss stops being a number."""
+    agent = untrained(model, id, seed)
+    parameters = list(agent.parameters())
     fused = torch.__version__ >= "2.4"  # Before that, only on a GPU.
     optimizer = torch.optim.AdamW(
-        agent.parameters(), rate, betas=(0.9, 0.99), weight_decay=WEIGHT_DECAY, fused=fused
+        parameters, rate, protocol.BETAS, weight_decay=protocol.WEIGHT_DECAY, fused=fused
     )
-    parameters = list(agent.parameters())
+    counts = {
+        stage: math.ceil(stage.updates * games / protocol.training_games(id))
+        for stage in protocol.STAGES
+    }
     curriculum = itertools.chain.from_iterable(
-        itertools.islice(minibatches(agent, id, stage.rounds, size, seed), count)
-        for stage, size, count in zip(STAGES, sizes, counts, strict=True)
+        itertools.islice(minibatches(agent, id, stage, seed), count)
+        for stage, count in counts.items()
     )
-    updates = math.ceil(counts[0] / 2) if trial else sum(counts)
-    for update, minibatch in enumerate(itertools.islice(curriculum, updates)):
-        annealing = 2 * (1 - update / sum(counts))
-        optimizer.param_groups[0]["lr"] = rate * min(1, (update + 1) / WARM_UP, annealing)
+    for update, minibatch in enumerate(curriculum):
+        warming = (update + 1) / protocol.WARM_UP
+        annealing = 2 * (1 - update / sum(counts.values()))
+        optimizer.param_groups[0]["lr"] = rate * min(1, warming, annealing)
         optimizer.zero_grad()
         torch.autograd.backward(loss(agent, minibatch, signal))
-        nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+        nn.utils.clip_grad_norm_(parameters, protocol.MAX_GRADIENT_NORM, foreach=True)
         optimizer.step()
     return agent
 
 
-def minibatches(agent: Agent, id: str, rounds: int, size: int, seed: int) -> Iterator[Minibatch]:
+def minibatches(agent: Agent, id: str, stage: protocol.Stage, seed: int) -> Iterator[Minibatch]:
     """New games without end. Where guesses show nothing they cannot change what is seen, so they
     are drawn later, in the pass that computes the loss."""
-    envs = data.environments(id, size * MINIBATCHES, seed * 1000 + rounds, max_rounds=rounds)
+    size = protocol.minibatch_size(id) // stage.divisor
+    deals = seed * 1000 + stage.rounds
+    envs = data.environments(id, size * protocol.MINIBATCHES, deals, max_rounds=stage.rounds)
     shown = envs.settings.show_guesses
     while True:
         if shown:
@@ -98,7 +99,7 @@ def loss(agent: Agent, minibatch: Minibatch, signal: str) -> Tensor:
         guesses = _drawn(scores) if guesses is None else guesses
         log_loss = reward_loss(scores, guesses, paid=guesses == right_places)
     uniform_loss = -scores.log_softmax(1).mean()
-    return (1 - SMOOTHING) * log_loss + SMOOTHING * uniform_loss
+    return (1 - protocol.SMOOTHING) * log_loss + protocol.SMOOTHING * uniform_loss
 
 
 def reward_loss(scores: Tensor, guesses: Tensor, paid: Tensor) -> Tensor:
@@ -127,14 +128,10 @@ def play(agent: Agent, envs: Any, greedy: bool) -> data.Dataset:
 
 
 def accuracy(agent: Agent, id: str, rounds: int, games: int, seed: int) -> float:
-    """The share of its likeliest guesses that the game pays. A long game gets a longer deck."""
-    settings: dict[str, Any] = {"max_rounds": rounds}
-    if rounds > ROUNDS:
-        deck = data.environments(id, 1, seed).settings.deck
-        settings["deck"] = {kind: n * math.ceil(rounds / ROUNDS) for kind, n in dict(deck).items()}
+    """The share of its likeliest guesses that the game pays."""
     agent.eval()
-    played = play(agent, data.environments(id, games, seed, **settings), greedy=True)
-    return float((played.rewards > 0).sum() / (played.guesses != data.NO_GUESS).sum())
+    envs = data.environments(id, games, seed, max_rounds=rounds)
+    return data.share_right(play(agent, envs, greedy=True))
 
 
 def _drawn(scores: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-VERSION = 1
+VERSION = 2
 
 HEADLINE = "TropicoBlindEasy-v0", "TropicoBlindMedium-v0", "TropicoBlind-v0"
 COVERS = {
@@ -18,21 +18,30 @@ SIGNALS = "reward", "supervised"
 SEEDS = 3
 OUT = "runs/memory-benchmark"
 
-RATES = 0.002, 0.005, 0.012
-TUNING_SEED = 1000  # Above every seed of a run.
-TUNING_GAMES = 1000
+WARM_UP = 100  # Updates.
+BETAS = 0.9, 0.99
+WEIGHT_DECAY = 0.1
+MAX_GRADIENT_NORM = 1.0
+SMOOTHING = 0.02  # Else a model that is always right stops refining, and drifts in long games.
+MINIBATCHES = 8  # That are played at once.
 
-ROUNDS, TEST_GAMES = 54, 500
-LONG_ROUNDS, LONG_GAMES = 540, 100
+RATES = 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05
+FIRST_RATES = 0.002, 0.005, 0.01, 0.02
+TUNING_SEED = 1000  # Above every seed of a run.
+TUNING_DEALS, TEST_DEALS = 2**32 + 2, 2**32 + 3  # Seeds above any that training uses.
+
+ROUNDS, LONG_ROUNDS = 54, 540
+TUNING_GAMES = 300
+TESTS = {"right": (ROUNDS, 500), "right_long": (LONG_ROUNDS, 100)}  # Their rounds and games.
 
 
 class Stage(NamedTuple):
     rounds: int
-    share: float  # Of the training games.
+    updates: int
     divisor: int  # Of the minibatch's size, since longer games have more guesses.
 
 
-STAGES = Stage(4, 11 / 12, 1), Stage(16, 1 / 24, 4), Stage(ROUNDS, 1 / 24, 4)
+STAGES = Stage(4, 1792, 1), Stage(16, 128, 4), Stage(ROUNDS, 128, 4)
 
 
 def minibatch_size(id: str) -> int:
@@ -41,4 +50,4 @@ def minibatch_size(id: str) -> int:
 
 
 def training_games(id: str) -> int:
-    return 768 * minibatch_size(id)
+    return sum(stage.updates * minibatch_size(id) // stage.divisor for stage in STAGES)

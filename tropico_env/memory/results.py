@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Run = dict[str, Any]
-LENGTHS = {"right": protocol.ROUNDS, "right_long": protocol.LONG_ROUNDS}
+LENGTHS = {key: rounds for key, (rounds, _) in protocol.TESTS.items()}
 TITLES = {"reward": "From reward", "supervised": "Supervised"}
 CAPTIONS = {
     f"{signal}-{rounds}": f"{title}, the guesses right in games of {rounds} rounds"
@@ -55,23 +55,21 @@ class Results:
     def draw(self) -> "Figure":
         """A panel for each signal and id, with a bar for each model and a dot for each seed."""
         rows = self._rows()
-        panels = [(signal, id) for signal in protocol.SIGNALS for id in self._ids(signal)]
-        columns = min(len(panels), 3)
-        lines = -(-len(panels) // columns)
-        size = 2 + 2.8 * max(columns, 2), 0.4 + lines * (0.9 + 0.26 * len(rows))
+        columns = min(max(len(self._ids(signal)) for signal in protocol.SIGNALS), 3)
+        lines = [
+            (signal, self._ids(signal)[first : first + columns])
+            for signal in protocol.SIGNALS
+            for first in range(0, len(self._ids(signal)), columns)
+        ]
+        size = 2 + 2.8 * max(columns, 2), 0.4 + len(lines) * (0.9 + 0.26 * len(rows))
         figure: Figure = need("matplotlib.figure", "draw").Figure(size, layout="constrained")
-        grid = figure.subplots(lines, columns, sharey=True, squeeze=False).ravel()
-        for axes, (signal, id) in zip(grid, panels, strict=False):
-            for y, runs in enumerate(rows.values()):
-                _draw_cell(axes, y, _where(runs, signal=signal, id=id))
-            axes.axvline(1 / protocol.COVERS[id], color="k", ls=":", label="chance")
-            axes.set_title(f"{id}, {TITLES[signal].lower()}", fontsize=9)
-            axes.set(xlim=(0, 1.03), ylim=(len(rows) - 0.4, -0.6), xlabel="guesses right")
-            axes.xaxis.set_major_formatter("{x:.0%}")
-            axes.set_yticks(range(len(rows)), list(rows), parse_math=False)
-        for axes in grid[len(panels) :]:
-            axes.remove()
-        handles, labels = grid[0].get_legend_handles_labels()
+        grid = figure.subplots(len(lines), columns, sharey=True, squeeze=False)
+        for panels, (signal, ids) in zip(grid, lines, strict=True):
+            for axes, id in zip(panels, ids, strict=False):
+                _draw_panel(axes, rows, signal, id)
+            for axes in panels[len(ids) :]:
+                axes.remove()
+        handles, labels = grid[0, 0].get_legend_handles_labels()
         legend = dict(zip(labels, handles, strict=True))
         figure.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False)
         return figure
@@ -136,6 +134,16 @@ def _label(runs: list[Run]) -> str:
     if (seeds := len({run["seed"] for run in runs})) != protocol.SEEDS:
         notes.append(counted(seeds, "seed"))
     return f"{printable(runs[0]['model'])} ({', '.join(notes)})"
+
+
+def _draw_panel(axes: Any, rows: dict[str, list[Run]], signal: str, id: str) -> None:
+    for y, runs in enumerate(rows.values()):
+        _draw_cell(axes, y, _where(runs, signal=signal, id=id))
+    axes.axvline(1 / protocol.COVERS[id], color="k", ls=":", label="chance")
+    axes.set_title(f"{id}, {TITLES[signal].lower()}", fontsize=9)
+    axes.set(xlim=(0, 1.03), ylim=(len(rows) - 0.4, -0.6), xlabel="guesses right")
+    axes.xaxis.set_major_formatter("{x:.0%}")
+    axes.set_yticks(range(len(rows)), list(rows), parse_math=False)
 
 
 def _draw_cell(axes: Any, y: int, runs: list[Run]) -> None:

@@ -1,6 +1,7 @@
 """Tunes, trains and scores models as the protocol says, and keeps each finished run."""
 
 import contextlib
+import functools
 import hashlib
 import json
 import time
@@ -15,8 +16,8 @@ from parlour import checks, files
 from parlour.extras import need
 from parlour.words import printable
 from tropico_env.memory import learner, protocol, vetting
-from tropico_env.memory.agent import EVALUATION_SEED, Agent, save
-from tropico_env.memory.models import Memory, name_of
+from tropico_env.memory.agent import Agent, save
+from tropico_env.memory.models import MEMORIES, Memory, name_of, parameters
 from tropico_env.memory.results import Results, published
 
 Model = str | type[Memory]
@@ -48,7 +49,7 @@ def benchmark(
     seeds = checks.integer("seeds", seeds, 1, protocol.TUNING_SEED)
     games = checks.integer_or_none("games", games, 1)
     out = files.path(out, "out")
-    classes = _each("models", models, vetting.find)
+    classes = _each("models", models, functools.partial(vetting.find, known=dict(MEMORIES)))
     if len(set(map(name_of, classes))) < len(classes):
         raise ValueError(f"the models need different names: {', '.join(map(name_of, classes))}")
     need("matplotlib.figure", "train")
@@ -82,42 +83,41 @@ class _Cell:
     log: Callable[[str], object] | None
 
     def runs(self, seeds: int) -> list[dict[str, Any]]:
-        trials = [self.once(f"rate{rate}", self.trial, rate) for rate in protocol.RATES]
-        tuning = [trial["right"] for trial in trials]
-        # A tie goes to the lower rate, which is the steadier.
-        rate = protocol.RATES[tuning.index(max(tuning, key=lambda right: right or 0))]
+        rate, trials = tune(lambda rate: self.once(f"rate{rate}", self.trial, rate)["right"])
+        tuning = {str(rate): right for rate, right in sorted(trials.items())}
         cell = {"model": name_of(self.model), "id": self.id, "signal": self.signal}
         cell_settings = {"games": self.games, "tuning": tuning, "rate": rate}
         return [
-            cell | cell_settings | self.once(f"seed{seed}", self.run, rate, seed)
+            cell | cell_settings | self.once(f"rate{rate}-seed{seed}", self.run, rate, seed)
             for seed in range(seeds)
         ]
 
     def trial(self, rate: float) -> dict[str, Any]:
-        agent = self.fit(rate, protocol.TUNING_SEED, trial=True)
-        rounds, games = protocol.STAGES[0].rounds, protocol.TUNING_GAMES
-        return {"right": _accuracy(agent, self.id, rounds, games, EVALUATION_SEED + 1)}
+        agent = self.fit(rate, protocol.TUNING_SEED)
+        test = protocol.ROUNDS, protocol.TUNING_GAMES, protocol.TUNING_DEALS
+        return {"right": _accuracy(agent, self.id, *test)}
 
     def run(self, rate: float, seed: int) -> dict[str, Any]:
-        agent = self.fit(rate, seed, trial=False)
+        agent = self.fit(rate, seed)
         file = self.file(f"seed{seed}.npz")
         if agent is not None:
             file.unlink(missing_ok=True)  # Left by a run that was interrupted.
             save(agent, file)
-        short = protocol.ROUNDS, protocol.TEST_GAMES
-        long = protocol.LONG_ROUNDS, protocol.LONG_GAMES
+        scores = {
+            key: _accuracy(agent, self.id, rounds, games, protocol.TEST_DEALS)
+            for key, (rounds, games) in protocol.TESTS.items()
+        }
         return {
             "seed": seed,
-            "right": _accuracy(agent, self.id, *short, EVALUATION_SEED),
-            "right_long": _accuracy(agent, self.id, *long, EVALUATION_SEED),
-            "parameters": agent and sum(p.numel() for p in agent.memory.parameters()),
+            **scores,
+            "parameters": agent and parameters(agent.memory),
             "agent": agent and file.relative_to(self.out).as_posix(),
         }
 
-    def fit(self, rate: float, seed: int, trial: bool) -> Agent | None:
+    def fit(self, rate: float, seed: int) -> Agent | None:
         """None if training diverges, which is a result like any other."""
         try:
-            return learner.fit(self.model, self.id, self.signal, self.games, rate, seed, trial)
+            return learner.fit(self.model, self.id, self.signal, self.games, rate, seed)
         except FloatingPointError:
             return None
 
@@ -141,6 +141,25 @@ class _Cell:
         key = hashlib.sha256(f"{protocol.VERSION} {name} {self.games} {self.digest}".encode())
         safe = "".join(c if c.isalnum() else "-" for c in name[:40])
         return self.out / "runs" / f"{safe}_{self.id}_{self.signal}_{key.hexdigest()[:10]}_{ending}"
+
+
+def tune(trial: Callable[[float], float | None]) -> tuple[float, dict[float, float | None]]:
+    """The best rate, and each trial's accuracy, which is None if it diverged.
+
+    The search goes on until a trial is perfect, or the best rate's neighbours have been tried.
+    A tie goes to the earlier trial.
+    """
+    trials: dict[float, float | None] = {}
+    waiting = list(protocol.FIRST_RATES)
+    while True:
+        rate = waiting.pop(0)
+        trials[rate] = trial(rate)
+        best = max(trials, key=lambda rate: trials[rate] or 0)
+        if not waiting:
+            at = protocol.RATES.index(best)
+            waiting = [r for r in protocol.RATES[max(at - 1, 0) : at + 2] if r not in trials]
+        if trials[best] == 1 or not waiting:
+            return best, trials
 
 
 def _accuracy(agent: Agent | None, id: str, rounds: int, games: int, seed: int) -> float | None:

@@ -21,7 +21,7 @@ def played(agent, id, **settings):
     return ppo.play(agent, envs)
 
 
-@pytest.mark.parametrize("memory", [*models.REFERENCES, models.Attention])
+@pytest.mark.parametrize("memory", list(models.MEMORIES))
 def test_a_memory_reads_a_whole_game_as_it_did_step_by_step(memory):
     """So it cannot look ahead in training. The game is longer than attention's window."""
     torch.manual_seed(0)

@@ -10,11 +10,12 @@ from parlour import scripts
 from tropico_env.memory import __main__ as command
 from tropico_env.memory import benchmark, learner, load, protocol
 from tropico_env.memory.results import Results
+from tropico_env.memory.sweep import tune
 
 EASY = "TropicoBlindEasy-v0"
 SOURCE = """
-import torch
-import my_parts
+import numpy, torch
+from my_parts import LIMIT
 from tropico_env.memory import Memory
 
 class Sum(Memory):
@@ -22,9 +23,10 @@ class Sum(Memory):
         super().__init__(layout)
         self.state_shape = (self.width,)
         self.news = torch.nn.Linear(layout.size, self.width)
+        self.news.bias.data += numpy.random.random()  # A seed must fix this too.
 
     def forward(self, observations, state):
-        notes = state + self.news(observations).cumsum(0).clamp(max=my_parts.LIMIT)
+        notes = state + self.news(observations).cumsum(0).clamp(max=LIMIT)
         return RESULT
 """
 
@@ -35,8 +37,8 @@ def write(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    for name in "TUNING_GAMES", "TEST_GAMES", "LONG_GAMES", "LONG_ROUNDS":
-        monkeypatch.setattr(protocol, name, 8)
+    monkeypatch.setattr(protocol, "TUNING_GAMES", 8)
+    monkeypatch.setattr(protocol, "TESTS", {"right": (54, 8), "right_long": (8, 8)})
 
     def forget():
         for module in "my_model", "my_parts":
@@ -70,9 +72,10 @@ def test_one_command_gives_a_users_model_its_row_its_figure_and_its_agent(
     assert "| Sum (yours, 8 games, 2 seeds) |" in text and "| delta-2 |" in text
     runs = json.loads((tmp_path / "out/results.json").read_bytes())["runs"]
     assert [run["seed"] for run in runs] == [0, 1]
-    assert runs[0]["rate"] == protocol.RATES[runs[0]["tuning"].index(max(runs[0]["tuning"]))]
+    assert runs[0]["tuning"][str(runs[0]["rate"])] == max(runs[0]["tuning"].values())
     agent = load(tmp_path / "out" / runs[1]["agent"])
-    assert learner.accuracy(agent, EASY, 54, 8, 2**32) == pytest.approx(runs[1]["right"], abs=1e-5)
+    right = learner.accuracy(agent, EASY, 54, 8, protocol.TEST_DEALS)
+    assert right == pytest.approx(runs[1]["right"], abs=1e-5)
     assert (tmp_path / "out/results.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -85,14 +88,14 @@ def test_a_sweep_resumes_unless_the_model_or_a_file_that_it_imports_was_edited(w
     with pytest.raises(KeyboardInterrupt):
         sweep(log=stop)
     first, lines = sweep()
-    assert len(lines) == 3  # Two more rates, and the run.
+    assert len(lines) == len(first.runs[0]["tuning"])  # The other rates, and the run.
     write()
     again, lines = sweep(seeds=2)
     assert len(lines) == 1 and again.runs[:1] == first.runs
     write(limit=2000)  # Which changes no output of the check.
-    assert len(sweep()[1]) == 4
+    assert len(sweep()[1]) > len(protocol.FIRST_RATES)
     write("notes / 2, notes[-1]")
-    assert len(sweep()[1]) == 4
+    assert len(sweep()[1]) > len(protocol.FIRST_RATES)
     with scripts.claimed("out"), pytest.raises(FileExistsError, match="another run"):
         sweep()
 
@@ -102,11 +105,15 @@ def test_a_sweep_resumes_unless_the_model_or_a_file_that_it_imports_was_edited(w
     [
         ("notes[..., 1:], notes[-1]", r"its notes must have the shape .*\(7, 5, 48\)"),
         ("notes, notes", "its state must have the shape"),
+        ("notes, torch.cat([state, state], 1)", "its state must have the shape"),
         ("notes", "must return two tensors"),
         ("notes * torch.nan, notes[-1]", "NaN or infinite numbers in its notes"),
+        ("notes * (torch.nan if self.training else 1), state", "NaN or infinite numbers"),
+        ("notes + observations.min().sqrt(), notes[-1]", "NaN or infinite numbers"),
         ("(notes * 0).sqrt(), notes[-1]", "its gradients are NaN"),
         ("notes.flip(0), notes[-1]", "looks ahead"),
         ("notes, state", "its state lacks something"),
+        ("notes + torch.zeros(200, 1, 1)[: len(notes)], notes[-1]", "up to 1,620 steps: Runtime"),
         ("nonsense", "NameError"),
     ],
 )
@@ -136,15 +143,38 @@ def test_bad_input_is_named(write, keywords, error, message):
         benchmark(**{"models": "none"} | keywords)
 
 
+def test_a_model_that_takes_a_references_name_is_not_mistaken_for_it(write, tmp_path):
+    source = tmp_path / "my_model.py"
+    source.write_text(source.read_text().replace("(Memory)", "(Memory, name='lstm')"))
+    with pytest.raises(ValueError, match="different names: lstm, lstm"):
+        benchmark(["my_model:Sum", "lstm"], EASY)
+
+
 def test_a_model_that_diverges_in_training_is_reported_as_such(write):
-    write("notes * (torch.nan if self.training else 1), notes[-1]")
+    write("notes * (torch.nan if len(state) > 5 else 1), notes[-1]")  # The check has five games.
     results, _ = sweep()
     assert results.runs[0]["right"] is None
     assert "| Sum (yours, 8 games, 1 seed) | (1 diverged) |" in str(results)
 
 
-def run(model, id, right, seed=0):
-    facts = {"model": model, "id": id, "signal": "reward", "seed": seed, "parameters": 5}
+@pytest.mark.parametrize(
+    ("accuracy", "best", "tried"),
+    [
+        (lambda rate: 0.5 - abs(rate - 0.005), 0.005, [0.002, 0.005, 0.01, 0.02]),
+        (lambda rate: 0.5 - abs(rate - 0.001), 0.001, [0.002, 0.005, 0.01, 0.02, 0.001, 0.0005]),
+        (lambda rate: rate, 0.05, [0.002, 0.005, 0.01, 0.02, 0.05]),
+        (lambda rate: rate if rate < 0.02 else None, 0.01, [0.002, 0.005, 0.01, 0.02]),
+        (lambda rate: 0.5, 0.002, [0.002, 0.005, 0.01, 0.02, 0.001]),
+        (lambda rate: 1 if rate >= 0.005 else 0.99, 0.005, [0.002, 0.005]),
+    ],
+)
+def test_the_search_follows_the_best_rate_until_it_is_perfect_or_hemmed_in(accuracy, best, tried):
+    rate, trials = tune(accuracy)
+    assert (rate, list(trials)) == (best, tried)
+
+
+def run(model, id, right, seed=0, signal="reward"):
+    facts = {"model": model, "id": id, "signal": signal, "seed": seed, "parameters": 5}
     return facts | {"games": protocol.training_games(id), "right": right, "right_long": right}
 
 
@@ -168,6 +198,23 @@ def test_absent_cells_stay_empty_and_a_name_stays_text():
     figure.savefig(io.BytesIO())
     assert len(figure.axes[0].get_yticklabels()) == 2
     assert [text.get_text() for text in figure.axes[1].texts] == ["not run"]
+
+
+def test_each_signal_starts_a_line_of_the_figure():
+    runs = [run("a", id, 0.5) for id in list(protocol.COVERS)[:4]]
+    figure = Results([*runs, run("a", EASY, 0.5, signal="supervised")], []).draw()
+    assert [axes.get_subplotspec().num1 for axes in figure.axes] == [0, 1, 2, 3, 6]
+    assert figure.axes[-1].get_title() == f"{EASY}, supervised"
+
+
+def test_the_published_results_can_be_chosen_by_id_and_signal(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["command", "--ids", EASY, "--signals", "supervised"])
+    command.main()
+    printed = capsys.readouterr().out
+    assert "| model | BlindEasy |\n" in printed and "From reward" not in printed
+    monkeypatch.setattr(command, "published", list)
+    with pytest.raises(ValueError, match="no such runs are published"):
+        command.main()
 
 
 def test_the_published_results_need_no_torch():
