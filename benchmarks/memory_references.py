@@ -18,7 +18,12 @@ from tropico_env.memory.models import REFERENCES
 from tropico_env.memory.results import Results, Run
 from tropico_env.memory.trackers import TouchTracker
 
-PUBLISHED = [(id, signal) for id in reversed(protocol.HEADLINE) for signal in protocol.SIGNALS]
+PUBLISHED = [
+    *((id, signal) for id in reversed(protocol.HEADLINE) for signal in protocol.SIGNALS),
+    ("TropicoShuffle-v0", "reward"),
+    ("TropicoRecall-v0", "reward"),
+    *((f"TropicoShuffle{level}-v0", s) for level in ("Medium", "Easy") for s in protocol.SIGNALS),
+]
 YARDSTICK = "touched (a script)"
 ROOT = Path(__file__).parent.parent
 

@@ -27,7 +27,7 @@ def main() -> None:
         "models",
         nargs="*",
         metavar="MODEL",
-        help="MODULE:CLASS, or a reference such as gru; with none, print the published results",
+        help="MODULE:CLASS, or a reference such as lstm; with none, print the published results",
     )
     add(
         "--ids",
