@@ -103,10 +103,10 @@ class Results:
                     scores = [_spread(_scores(runs), ".2f") for runs in rows.values()]
                     columns = {"score": scores} | columns
                 tables[f"{signal}-{rounds}"] = _table(list(rows), columns)
-        shown = {protocol.COVERS[id] for signal in protocol.SIGNALS for id in self._ids(signal)}
+        shown = {id for signal in protocol.SIGNALS for id in self._ids(signal)}
         sizes = {
-            f"{covers} covers": [_parameters(runs, covers) for runs in rows.values()]
-            for covers in sorted(shown)
+            f"{covers} covers": [_parameters(runs, shown, covers) for runs in rows.values()]
+            for covers in sorted({protocol.COVERS[id] for id in shown})
         }
         return tables | {"parameters": _table(list(rows), sizes)}
 
@@ -161,9 +161,10 @@ def _where(runs: list[Run], **wanted: Any) -> list[Run]:
     return [run for run in runs if wanted.items() <= run.items()]
 
 
-def _parameters(runs: list[Run], covers: int) -> str:
+def _parameters(runs: list[Run], shown: set[str], covers: int) -> str:
     """Recall's observations are longer, so the counts for nine covers may differ."""
-    counts = {run["parameters"] for run in runs if protocol.COVERS[run["id"]] == covers}
+    ids = {id for id in shown if protocol.COVERS[id] == covers}
+    counts = {run["parameters"] for run in runs if run["id"] in ids}
     return " or ".join(f"{count:,}" for count in sorted(counts - {None}))
 
 

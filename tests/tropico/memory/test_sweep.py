@@ -200,6 +200,13 @@ def test_absent_cells_stay_empty_and_a_name_stays_text():
     assert [text.get_text() for text in figure.axes[1].texts] == ["not run"]
 
 
+def test_parameters_are_counted_only_for_the_ids_in_the_tables():
+    blind, recall = "TropicoBlind-v0", "TropicoRecall-v0"
+    published = [run("gru", blind, 0.5), run("gru", recall, 0.5) | {"parameters": 7}]
+    assert "| gru | 5 or 7 |" in Results([], published).tables()["parameters"]
+    assert "| gru | 5 |" in Results([run("a", blind, 0.5)], published).tables()["parameters"]
+
+
 def test_each_signal_starts_a_line_of_the_figure():
     runs = [run("a", id, 0.5) for id in list(protocol.COVERS)[:4]]
     figure = Results([*runs, run("a", EASY, 0.5, signal="supervised")], []).draw()
