@@ -15,8 +15,8 @@ from parlour.interfaces.sb3_factory import sb3_vec_env
 from parlour.players.player import Player, Pool
 from parlour.records.files import RecordError, read_records
 from parlour.records.record import GameRecord
+from parlour.support import __version__ as __version__
 from parlour.support.errors import ForfeitWarning, IllegalActionError, PlayerError
-from parlour.support.version import __version__ as __version__
 from parlour.training.api import train
 from parlour.training.result import Run
 

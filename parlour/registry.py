@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from parlour.engine.game import Game, Settings
+from parlour.engine import Game, Settings
 from parlour.support import checks
 
 _SINGLE = "parlour.interfaces.gym_single:SingleEnv"

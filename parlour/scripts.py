@@ -13,11 +13,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
-from parlour.players import loading
-from parlour.players.player import Player
-from parlour.support import checks, files, options, spelling
+from parlour.players import Player, loading
+from parlour.support import checks, files, options, printable, spelling
 from parlour.support.files import creating, new_folder
-from parlour.support.words import printable
 
 __all__ = ["Parser", "add_settings", "creating", "new_folder", "player", "run", "settings"]
 

@@ -14,21 +14,13 @@ import numpy as np
 from gymnasium.utils.env_checker import check_env
 
 from parlour import registry
-from parlour.engine import bits
-from parlour.engine.compiler import compiled
-from parlour.engine.game import Game, Settings
-from parlour.engine.games import Games
-from parlour.engine.layout import offsets
-from parlour.engine.state import CHANCE, Array
+from parlour.engine import CHANCE, Array, Game, Games, Settings, bits, compiled, offsets
 from parlour.interfaces.batch import batch
-from parlour.players import seating
-from parlour.players.player import Player
-from parlour.players.runner import Runner, Watcher
+from parlour.players import Player, Runner, Watcher, seating
 from parlour.players.seated import chance, check_bot
 from parlour.records.files import read_records, recording
 from parlour.records.recorder import Recorder
-from parlour.support import checks
-from parlour.support.errors import ForfeitWarning
+from parlour.support import ForfeitWarning, checks
 
 __all__ = ["check_game"]
 

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from parlour import registry
-from parlour.engine.game import as_keywords
+from parlour.engine import as_keywords
 from parlour.kit import Array, Bot, MoveRequest
-from parlour.support import checks
-from parlour.support.errors import PlayerError
+from parlour.support import PlayerError, checks
 from parlour.training import archive
 from tropico_env.settings import Settings
 

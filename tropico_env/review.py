@@ -11,10 +11,8 @@ from parlour import Estimate, Player, registry
 from parlour.display.tables import table
 from parlour.evaluation import matches, reviews
 from parlour.kit import Array, compiled, kernel
-from parlour.players import loading
-from parlour.players.seated import seat_player
-from parlour.support import extras
-from parlour.support.words import printable
+from parlour.players import loading, seat_player
+from parlour.support import extras, printable
 from tropico_env import bots
 from tropico_env.game import GAME
 from tropico_env.memory.measure import memory_report

@@ -13,7 +13,7 @@ from olympics_env.selfplay.agent import Agent
 from olympics_env.selfplay.features import histories
 from olympics_env.settings import Settings
 from parlour.kit import Array, Bot, MoveRequest
-from parlour.support.errors import PlayerError
+from parlour.support import PlayerError
 
 
 def plays(settings: Settings) -> bool:

@@ -14,14 +14,11 @@ from olympics_env.exact.solver import check_size
 from olympics_env.game import GAME
 from olympics_env.settings import MAX_CARDS, Settings
 from olympics_env.state import OFFERED, TRADED
-from parlour.engine.games import Games
+from parlour.engine import Games
 from parlour.kit import Array, State, allocating_kernel, bits, compiled, kernel
-from parlour.players import loading
+from parlour.players import Player, Runner, loading, seat_player
 from parlour.players.kinds import has_state, is_sb3, sb3_policy
-from parlour.players.player import Player
-from parlour.players.runner import Runner
-from parlour.players.seated import seat_player
-from parlour.support.errors import PlayerError
+from parlour.support import PlayerError
 
 MOST_CARDS = {2: 10, 3: 10, 4: 10}  # By slots.
 _AT_ONCE = 1 << 14  # About how many positions are played side by side.

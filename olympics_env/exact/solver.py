@@ -22,8 +22,8 @@ from olympics_env.observe import layout
 from olympics_env.settings import Settings
 from olympics_env.state import DRAWN, OFFERED
 from parlour.kit import Array
-from parlour.players.player import Player
-from parlour.support.errors import PlayerError
+from parlour.players import Player
+from parlour.support import PlayerError
 
 MOST_CARDS = {2: 11, 3: 12, 4: 12, 5: 12}  # By slots.
 _AT_ONCE = 1 << 15  # Few enough positions to stay in the processor's cache.

@@ -16,7 +16,7 @@ from olympics_env.selfplay.features import histories
 from olympics_env.settings import Settings
 from olympics_env.state import STATE
 from parlour.kit import Array, State
-from parlour.players.player import Player
+from parlour.players import Player
 from parlour.support import checks
 
 WANTED = "'solver', 'champion' or the file of a self-play agent"

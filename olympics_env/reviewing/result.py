@@ -6,8 +6,7 @@ from typing import Any
 
 from parlour import Estimate
 from parlour.display.tables import table
-from parlour.support import extras
-from parlour.support.words import printable
+from parlour.support import extras, printable
 
 FEWEST_DEALS = 30  # For an interval.
 

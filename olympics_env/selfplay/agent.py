@@ -8,9 +8,8 @@ from olympics_env.selfplay.features import Positions, after_moves, payoffs
 from olympics_env.selfplay.weights import Weights, is_ours, read
 from olympics_env.settings import Settings
 from parlour.kit import Array, compiled, kernel
-from parlour.players import loading
-from parlour.players.player import Player
-from parlour.support.files import FilePath
+from parlour.players import Player, loading
+from parlour.support import FilePath
 
 GAMES_AT_ONCE = 128  # Keeps the layers in the processor's cache.
 

@@ -16,7 +16,7 @@ from olympics_env.observe import layout, observe
 from olympics_env.rules import legal
 from olympics_env.settings import MAX_CARDS, MAX_SLOTS, Settings
 from olympics_env.state import OFFERED
-from parlour.engine.layout import offsets
+from parlour.engine import offsets
 from parlour.kit import MAX_PLAYERS, Array, State, bits, compiled, kernel
 
 PER_RUN, PER_ROW, PER_TABLE = 44, 5, 8  # How many numbers describe each.

@@ -13,7 +13,7 @@ from olympics_env.selfplay.network import Network
 from olympics_env.selfplay.rollout import Actor, Samples
 from olympics_env.selfplay.weights import Weights
 from parlour.kit import Game, Settings, checks
-from parlour.players.player import Player
+from parlour.players import Player
 from parlour.support import seeds
 from parlour.training import distributed, networks
 from parlour.training.config import SELF

@@ -4,9 +4,9 @@ import numpy as np
 
 from olympics_env.rules import mark_unseen, place_in_stack
 from olympics_env.state import OFFERED
-from parlour.engine.games import Turn
+from parlour.engine import Turn
 from parlour.kit import Array, State, compiled, kernel
-from parlour.players.runner import Runner
+from parlour.players import Runner
 
 
 def outcomes(runner: Runner, which: Array, actions: Array) -> tuple[Array, Turn]:

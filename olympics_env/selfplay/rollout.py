@@ -9,10 +9,9 @@ from olympics_env.selfplay import lookahead
 from olympics_env.selfplay.features import payoffs
 from olympics_env.selfplay.network import Network
 from olympics_env.settings import Settings
-from parlour.engine.games import Games, Turn
+from parlour.engine import Games, Turn
 from parlour.kit import Array
-from parlour.players import seating
-from parlour.players.runner import Runner
+from parlour.players import Runner, seating
 from parlour.training.config import SELF
 from parlour.training.task import Task
 

@@ -9,7 +9,8 @@ import numpy as np
 from olympics_env.selfplay.features import PER_ROW, PER_RUN, PER_TABLE
 from olympics_env.settings import Settings
 from parlour.kit import Array, checks
-from parlour.support.files import FilePath, names_in
+from parlour.support import FilePath
+from parlour.support.files import names_in
 from parlour.training import archive
 
 

@@ -9,8 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from parlour import scripts
-from parlour.support import checks
-from parlour.support.version import __version__
+from parlour.support import __version__, checks
 
 COMMANDS = "train", "play", "match", "review", "replay"
 

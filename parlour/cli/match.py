@@ -21,14 +21,12 @@ from tqdm import tqdm
 
 from parlour import registry, scripts
 from parlour.cli import parsing
-from parlour.engine.games import ON_ILLEGAL
+from parlour.engine import ON_ILLEGAL
 from parlour.evaluation import contests, matches
 from parlour.evaluation.gates import Gates
 from parlour.evaluation.matches import Arena
 from parlour.evaluation.report import Report
-from parlour.players import loading
-from parlour.players.player import Player
-from parlour.players.sources import Source
+from parlour.players import Player, Source, loading
 from parlour.records.files import recording
 from parlour.support import checks, options, words
 

@@ -20,16 +20,12 @@ import numpy as np
 
 from parlour import registry, scripts
 from parlour.cli import parsing, terminal
-from parlour.engine.games import Games
-from parlour.engine.state import Array
+from parlour.engine import Array, Games
 from parlour.evaluation import matches
-from parlour.players import seating
-from parlour.players.runner import Runner
-from parlour.players.sources import Source
+from parlour.players import Runner, Source, seating
 from parlour.records.files import RecordWriter, recording
 from parlour.records.recorder import Recorder
-from parlour.support import checks, seeds, words
-from parlour.support.words import printable
+from parlour.support import checks, printable, seeds, words
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -19,13 +19,12 @@ import numpy as np
 from parlour import registry, scripts
 from parlour.cli import terminal
 from parlour.display import drawing
+from parlour.engine import State
 from parlour.engine.dialogue import who
-from parlour.engine.state import State
 from parlour.records.files import read_records
 from parlour.records.record import GameRecord
 from parlour.records.replay import replay
-from parlour.support import checks, files, words
-from parlour.support.words import printable
+from parlour.support import checks, files, printable, words
 
 MAX_FRAMES = 1000  # Pillow holds them all in memory.
 AT_ONCE = 1000  # Positions. Those of the longest games would not all fit in memory.

@@ -13,7 +13,7 @@ import argparse
 
 from parlour import scripts
 from parlour.cli import parsing
-from parlour.players.player import Pool
+from parlour.players import Pool
 from parlour.support import options
 from parlour.training.api import train
 from parlour.training.config import Config, Place

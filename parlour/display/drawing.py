@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from parlour.engine.state import Array
+from parlour.engine import Array
 from parlour.support import extras
 
 Point = tuple[float, float]

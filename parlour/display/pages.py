@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 
 from parlour.display import tables
-from parlour.support.words import printable
+from parlour.support import printable
 
 WIDTH = 100
 Rows = list[list[str]]  # The first is the heading.

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from parlour.support.words import printable
+from parlour.support import printable
 
 # What GitHub would take for mark-up, a link, a mention or an emoji. It leaves a_b alone.
 MARKUP = re.compile(r"[\\`*\[\]|~#$@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)

@@ -21,8 +21,7 @@ from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 
 from parlour.engine.fingerprint import digest
-from parlour.support import files
-from parlour.support.version import __version__
+from parlour.support import __version__, files
 
 CHECKSUM_SIZE = 32
 

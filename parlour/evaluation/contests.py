@@ -7,7 +7,7 @@ from typing import Any
 
 from parlour import registry
 from parlour.display import pages
-from parlour.engine.game import as_keywords
+from parlour.engine import as_keywords
 from parlour.evaluation import matches, ranking, ratings
 from parlour.evaluation.gates import CAP, Gates
 from parlour.evaluation.matches import GAMES, Arena, Match, Runs
@@ -15,8 +15,7 @@ from parlour.evaluation.report import Report, verdict_line
 from parlour.evaluation.saved import SavedResult
 from parlour.players.loading import source_of
 from parlour.records.files import recording
-from parlour.support import checks
-from parlour.support.files import FilePath
+from parlour.support import FilePath, checks
 
 GATE_OPTIONS = (*matches.OPTIONS, "at_least", "margin", "better_by")
 RANK_OPTIONS = "games", "opponent", "seats", "seed", "on_illegal", "progress"

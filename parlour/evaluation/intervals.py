@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from parlour.engine.state import Array
+from parlour.engine import Array
 
 Z = 1.959964
 IMAGINARY = Z * Z / 2  # Samples that join the real ones at each extreme.

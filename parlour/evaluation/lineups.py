@@ -6,13 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parlour.engine.games import Games
-from parlour.engine.state import Array
+from parlour.engine import Array, Games
 from parlour.evaluation.intervals import Tally
 from parlour.evaluation.results import RATES, MatchResult
-from parlour.players import seating
-from parlour.players.runner import Runner
-from parlour.players.seated import Seated
+from parlour.players import Runner, Seated, seating
 from parlour.records.files import RecordWriter
 from parlour.records.recorder import Recorder
 

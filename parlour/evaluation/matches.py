@@ -8,21 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from parlour import registry
-from parlour.engine.game import Game, Settings
-from parlour.engine.games import ON_ILLEGAL, Games
+from parlour.engine import ON_ILLEGAL, Game, Games, Settings
 from parlour.evaluation import results, saved
 from parlour.evaluation.lineups import Lineup
 from parlour.evaluation.ratings import Folds
 from parlour.evaluation.results import MatchResult
 from parlour.evaluation.saved import SavedResult
 from parlour.evaluation.sequential import Comparison
-from parlour.players import loading
-from parlour.players.player import Player
-from parlour.players.seated import Seated, seat_player
-from parlour.players.sources import Source
+from parlour.players import Player, Seated, Source, loading, seat_player
 from parlour.records.files import RecordWriter, recording
-from parlour.support import checks, seeds, words
-from parlour.support.files import FilePath
+from parlour.support import FilePath, checks, seeds, words
 
 GAMES, MAX_GAMES = 10_000, 1_000_000_000
 GAMES_AT_ONCE = 4096

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from parlour.engine.state import Array
+from parlour.engine import Array
 from parlour.evaluation.intervals import IMAGINARY, Estimate, around
 
 ELO = 400 / math.log(10)  # Points to a unit of log odds.

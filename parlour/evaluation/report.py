@@ -11,7 +11,7 @@ from parlour.evaluation.gates import Verdict
 from parlour.evaluation.intervals import Estimate
 from parlour.evaluation.ranking import Lead, Standing
 from parlour.evaluation.results import MatchResult, notes_on, rows_of, with_interval
-from parlour.support.version import __version__
+from parlour.support import __version__
 
 CAPTION = "The row's win rate against the column in every other seat, by place:"
 

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from parlour import registry
-from parlour.engine.game import Game, Settings
-from parlour.engine.state import Array
+from parlour.engine import Array, Game, Settings
 from parlour.evaluation import matches
 from parlour.evaluation.results import MatchResult
 from parlour.records.files import read_records, recording

@@ -11,11 +11,9 @@ from typing import Any
 import msgspec
 
 from parlour import registry
-from parlour.engine.game import Game, Settings, as_keywords
+from parlour.engine import Game, Settings, as_keywords
 from parlour.evaluation.results import RATES, MatchResult
-from parlour.players import loading
-from parlour.players.player import Player
-from parlour.players.sources import Source
+from parlour.players import Player, Source, loading
 from parlour.support import checks, files
 
 FORMAT = 1

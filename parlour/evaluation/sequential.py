@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from parlour.engine.state import Array
+from parlour.engine import Array
 from parlour.evaluation import intervals
 from parlour.evaluation.intervals import Estimate, Tally
 

@@ -9,11 +9,9 @@ import numpy as np
 from gymnasium import spaces
 
 from parlour import registry
-from parlour.engine.games import Games
-from parlour.engine.state import Array
+from parlour.engine import Array, Games
 from parlour.interfaces.window import Window
-from parlour.players.player import Player
-from parlour.players.runner import Runner, SingleRunner
+from parlour.players import Player, Runner, SingleRunner
 from parlour.support import checks
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 2}

@@ -6,8 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from parlour.engine.games import Turn
-from parlour.engine.state import Array
+from parlour.engine import Array, Turn
 from parlour.interfaces.base import Interface, keywords_for
 from parlour.interfaces.window import Window
 from parlour.support import checks

@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium
 
-from parlour.engine.state import Array
+from parlour.engine import Array
 from parlour.interfaces.base import OneGame, row
 from parlour.interfaces.one_seat import FollowsNpRandom
 from parlour.support import checks

@@ -10,7 +10,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Space
 from gymnasium.vector import AutoresetMode
 from numpy.lib.stride_tricks import as_strided
 
-from parlour.engine.state import Array
+from parlour.engine import Array
 from parlour.interfaces.one_seat import FollowsNpRandom
 from parlour.support import checks
 

@@ -7,11 +7,9 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from parlour.engine.games import Turn
-from parlour.engine.state import Array
+from parlour.engine import Array, Turn
 from parlour.interfaces.base import Interface, row
-from parlour.players import seating
-from parlour.players.player import Player, Pool, as_players
+from parlour.players import Player, Pool, as_players, seating
 from parlour.support import checks
 
 

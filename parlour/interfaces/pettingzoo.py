@@ -8,7 +8,7 @@ import pettingzoo
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Discrete, Space
 
-from parlour.engine.state import Array
+from parlour.engine import Array
 from parlour.interfaces.base import OneGame, keywords_for, row
 from parlour.support import checks
 

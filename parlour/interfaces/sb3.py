@@ -11,8 +11,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
-from parlour.engine.games import Turn
-from parlour.engine.state import Array
+from parlour.engine import Array, Turn
 from parlour.interfaces.base import METADATA, options_of
 from parlour.interfaces.one_seat import OneSeat
 from parlour.support import checks

@@ -4,7 +4,7 @@ import os
 import time
 import warnings
 
-from parlour.engine.state import Array
+from parlour.engine import Array
 from parlour.support import extras
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from parlour.engine.state import Array
+from parlour.engine import Array
 
 
 class IdRanges:

@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from parlour.engine.game import Game
+from parlour.engine import Game
 from parlour.players import sources
 from parlour.players.player import Player
 from parlour.players.sources import Source

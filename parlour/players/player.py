@@ -7,8 +7,7 @@ from typing import Any
 
 from parlour.players.kinds import has_state, is_sb3
 from parlour.players.sources import Source
-from parlour.support import checks
-from parlour.support.errors import PlayerError
+from parlour.support import PlayerError, checks
 
 MAX_POOL = 1000
 

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from parlour.engine.games import Games
+from parlour.engine import Array, Games
 from parlour.engine.keys import fold_in, fraction
-from parlour.engine.state import Array
 
 
 @dataclass

@@ -9,18 +9,14 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from parlour.engine import bits
-from parlour.engine.compiler import compiled
-from parlour.engine.games import Games, Turn
+from parlour.engine import Array, Games, Turn, bits, compiled
 from parlour.engine.loop import CALLER, DEAL, FIXED_DEAL, STAY, first_fault
-from parlour.engine.state import Array
 from parlour.players import loading, seating
 from parlour.players.ids import IdRanges
 from parlour.players.player import Player
 from parlour.players.request import Request
 from parlour.players.seated import Seated, check_bot, seat_player
-from parlour.support import checks
-from parlour.support.errors import ForfeitWarning, IllegalActionError, PlayerError
+from parlour.support import ForfeitWarning, IllegalActionError, PlayerError, checks
 
 # Entered before the games at these indices each make one move, and left after it. The actions
 # are then in `games.episodes["played"]`.

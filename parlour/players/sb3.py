@@ -7,15 +7,14 @@ import numpy as np
 import torch
 from gymnasium.spaces import Dict
 
-from parlour.engine.game import Game, Settings
-from parlour.engine.state import Array
+from parlour.engine import Array, Game, Settings
 from parlour.players import sb3_models
 from parlour.players.ids import States
 from parlour.players.kinds import eval_mode, sb3_policy
 from parlour.players.player import Player
 from parlour.players.request import Request
 from parlour.players.transfer import check_training
-from parlour.support.errors import PlayerError
+from parlour.support import PlayerError
 
 
 class ModelPlayer:

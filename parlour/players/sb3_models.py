@@ -17,7 +17,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
 
-from parlour.engine.state import Array
+from parlour.engine import Array
 from parlour.players.kinds import sb3_policy
 
 # What SB3 keeps on a model, and in its file, from which we can tell how it learned.

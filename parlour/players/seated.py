@@ -6,16 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from parlour.engine.game import Bot, Game, Settings
+from parlour.engine import Array, Bot, Game, Settings
 from parlour.engine.loop import RANDOM, bot_code
-from parlour.engine.state import Array
 from parlour.players import loading
 from parlour.players.kinds import eval_mode, has_state, is_sb3
 from parlour.players.player import Player
 from parlour.players.request import Request
 from parlour.players.transfer import check_training
-from parlour.support import checks
-from parlour.support.errors import PlayerError
+from parlour.support import PlayerError, checks
 
 
 @dataclass(eq=False)

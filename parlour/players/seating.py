@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parlour.engine.game import Game, Settings
+from parlour.engine import CHANCE, Array, Game, Settings
 from parlour.engine.loop import CALLER, SEATING_TYPE
-from parlour.engine.state import CHANCE, Array
 from parlour.players.player import Player, Pool, as_players
 from parlour.players.seated import Seated, chance, seat_player
 

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from parlour.engine.game import Game, Settings, as_keywords
+from parlour.engine import Game, Settings, as_keywords
 from parlour.players.player import Player
-from parlour.support import checks
-from parlour.support.errors import PlayerError
+from parlour.support import PlayerError, checks
 
 
 def check_training(

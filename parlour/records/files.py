@@ -16,10 +16,9 @@ from typing import Any
 import msgspec
 
 from parlour import registry
-from parlour.engine.game import Game, Settings, as_keywords
+from parlour.engine import Game, Settings, as_keywords
 from parlour.records.record import GameRecord, replayed
-from parlour.support import checks, files
-from parlour.support.files import FilePath
+from parlour.support import FilePath, checks, files
 
 FORMAT = 1
 MAX_LINE = 16 << 20  # Bytes. The longest game that any settings allow takes under half.

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from parlour import registry
-from parlour.engine import bits
-from parlour.engine.game import MAX_ACTIONS, Game, Settings, as_keywords
-from parlour.engine.state import CHANCE, Array
+from parlour.engine import CHANCE, MAX_ACTIONS, Array, Game, Settings, as_keywords, bits
 from parlour.interfaces.batch import Batch, load_states
 from parlour.records.replay import reperceive, replay
 from parlour.support import checks

@@ -8,11 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from parlour.engine.game import Game, Settings
-from parlour.engine.games import Games
-from parlour.engine.state import Array
-from parlour.players.runner import Runner
-from parlour.players.seated import Seated
+from parlour.engine import Array, Game, Games, Settings
+from parlour.players import Runner, Seated
 from parlour.records.record import GameRecord, replayed
 
 

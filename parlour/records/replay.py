@@ -6,10 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parlour.engine import bits
-from parlour.engine.compiler import compiled, kernel
-from parlour.engine.game import Game, Settings
-from parlour.engine.state import Array, forfeit
+from parlour.engine import Array, Game, Settings, bits, compiled, forfeit, kernel
 
 
 class Replay(NamedTuple):

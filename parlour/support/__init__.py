@@ -1,1 +1,7 @@
 """Small helpers that know nothing of the games: checks, errors, files and spelling."""
+
+from parlour.support.errors import ForfeitWarning, IllegalActionError, PlayerError
+from parlour.support.files import FilePath
+from parlour.support.words import counted, printable
+
+__version__ = "0.3.0"  # Here, so that every layer can import it.

@@ -7,10 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from parlour.engine.game import Game
-from parlour.engine.state import Array
-from parlour.players.ids import States
-from parlour.players.kinds import eval_mode
+from parlour.engine import Array, Game
+from parlour.players import States, eval_mode
 from parlour.training import networks
 
 ILLEGAL = -1e9  # The logit of an illegal action. With -inf, the entropy would be NaN.

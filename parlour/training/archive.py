@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from parlour.engine.game import Game
-from parlour.engine.state import Array
+from parlour.engine import Array, Game
 from parlour.support import checks, extras, files
 
 FORMAT = 1

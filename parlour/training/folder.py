@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from parlour.support import extras, files
-from parlour.support.version import __version__
+from parlour.support import __version__, extras, files
 from parlour.training.result import Run
 
 FORMAT = 1

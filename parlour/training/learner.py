@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from parlour.engine.game import Game, Settings
+from parlour.engine import Game, Settings
 
 if TYPE_CHECKING:
     import torch

@@ -14,9 +14,7 @@ from tqdm import tqdm
 
 from parlour.evaluation import matches
 from parlour.evaluation.intervals import Estimate
-from parlour.players import loading
-from parlour.players.player import Player
-from parlour.players.seated import seat_player
+from parlour.players import Player, loading, seat_player
 from parlour.support import seeds
 from parlour.training import archive, distributed, folder, networks
 from parlour.training.learner import Learner

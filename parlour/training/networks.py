@@ -14,8 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from parlour.engine.game import Game, Settings
-from parlour.engine.layout import Layout
+from parlour.engine import Game, Layout, Settings
 from parlour.support import checks
 
 

@@ -8,9 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parlour.engine.game import Game, Settings
-from parlour.engine.state import Array
-from parlour.players.kinds import eval_mode
+from parlour.engine import Array, Game, Settings
+from parlour.players import eval_mode
 from parlour.training import distributed, networks
 from parlour.training.agent import ILLEGAL, Agent
 from parlour.training.learner import Learner

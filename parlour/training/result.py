@@ -6,7 +6,7 @@ from pathlib import Path
 from parlour.display.tables import table
 from parlour.evaluation.intervals import Estimate
 from parlour.evaluation.results import with_interval
-from parlour.players.player import Player
+from parlour.players import Player
 from parlour.support import seeds, words
 
 

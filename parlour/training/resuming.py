@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from parlour import registry
-from parlour.engine.game import as_keywords
+from parlour.engine import as_keywords
 from parlour.interfaces.one_seat import for_spec, from_spec
-from parlour.players import loading
-from parlour.players.player import Player, Pool
-from parlour.players.sources import Source, as_stored
+from parlour.players import Player, Pool, Source, loading
+from parlour.players.sources import as_stored
 from parlour.training import networks
 from parlour.training.config import FREE, Config
 from parlour.training.task import Task, prepare

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from parlour.engine.games import Games
-from parlour.engine.state import Array
-from parlour.players import seating
-from parlour.players.runner import Runner
+from parlour.engine import Array, Games
+from parlour.players import Runner, seating
 from parlour.training.agent import ILLEGAL, Agent
 from parlour.training.config import SELF
 from parlour.training.task import Task

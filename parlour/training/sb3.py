@@ -7,7 +7,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from parlour.engine.game import Game
+from parlour.engine import Game
 from parlour.support import checks
 from parlour.training import networks
 from parlour.training.muon import Muon

@@ -9,10 +9,9 @@ from typing import Any
 import torch
 
 from parlour import registry
-from parlour.engine.game import Game, Settings, as_keywords
+from parlour.engine import Game, Settings, as_keywords
 from parlour.evaluation.matches import opponents_of
-from parlour.players import loading
-from parlour.players.player import Player, Pool
+from parlour.players import Player, Pool, loading
 from parlour.support import checks, options, seeds
 from parlour.training import distributed
 from parlour.training.config import FREE, SELF, Config

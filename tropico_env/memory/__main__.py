@@ -9,8 +9,7 @@ published results, or those of the folders after --results.
 import sys
 
 from parlour import scripts
-from parlour.support import checks
-from parlour.support.words import printable
+from parlour.support import checks, printable
 from tropico_env import memory
 from tropico_env.memory.options import Options
 from tropico_env.memory.results import Results, published

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from parlour import Player, registry
-from parlour.engine.games import Games
+from parlour.engine import Games
 from parlour.evaluation.intervals import clustered_mean
 from parlour.kit import Array
-from parlour.players import seating
-from parlour.players.runner import Runner
-from parlour.players.seated import seat_player
+from parlour.players import Runner, seat_player, seating
 from parlour.support import checks, seeds
 from tropico_env.diagnostics import diagnose
 from tropico_env.game import GAME

@@ -7,8 +7,7 @@ import numpy as np
 
 from parlour import Estimate
 from parlour.display.tables import table
-from parlour.support import extras
-from parlour.support.words import printable
+from parlour.support import extras, printable
 
 COLOURS = {"swap-blind": "C1", "touched": "C4", "believer": "C5", "ceiling": "C2"}
 

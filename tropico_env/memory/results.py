@@ -7,8 +7,7 @@ from statistics import mean
 from typing import Any
 
 from parlour.display import tables
-from parlour.support import extras, files
-from parlour.support.words import printable
+from parlour.support import extras, files, printable
 from tropico_env.memory.protocol import COVERS, DUEL, SIGNALS, TASKS, VERSION, training_games
 
 Run = dict[str, Any]

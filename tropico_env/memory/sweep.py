@@ -13,9 +13,8 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 from tqdm import tqdm
 
-from parlour.support import files
+from parlour.support import counted, files
 from parlour.support.extras import need
-from parlour.support.words import counted
 from tropico_env.memory import learner, protocol, runs, vetting
 from tropico_env.memory.learner import Experiment
 from tropico_env.memory.models import MEMORIES, Memory, name_of

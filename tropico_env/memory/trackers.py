@@ -10,7 +10,7 @@ import numpy as np
 
 from parlour import registry
 from parlour.kit import Array
-from parlour.players.ids import States
+from parlour.players import States
 from tropico_env.deck import LIFT, SWAP_PLACES
 from tropico_env.game import GAME
 from tropico_env.settings import Settings
