@@ -7,7 +7,7 @@ import numpy as np
 
 import parlour
 from benchmarks.intervals import by_value
-from parlour.display import tables
+from parlour.display import pages
 from parlour.engine.state import Array
 from parlour.evaluation import intervals
 from parlour.evaluation.gates import CAP, Gates
@@ -98,11 +98,11 @@ def run(options: Options) -> None:
         for name, case in CASES.items():
             *shares, games = errors(case, gates, options.trials)
             rows.append([name, *(f"{abs(x):.1%}" for x in shares), f"{round(games, -2):,.0f}"])
-        print(tables.markdown(rows), end="\n\n", flush=True)
+        print(pages.markdown(rows), end="\n\n", flush=True)
     players = [regressed, "proportional"]
     loss = parlour.match("olympics", players, options.long, seed=0, baseline=by_value).difference
     rows = [[f"a real change of {loss:.2%}", f"caught, of {options.seeds}", "games"]]
     for name, margin in ("--baseline alone", None), ("--margin 0.5%", 0.005):
         passed, counts = np.transpose([passes(1 + seed, margin) for seed in range(options.seeds)])
         rows.append([name, str(options.seeds - passed.sum()), f"{counts.mean():,.0f}"])
-    print(tables.markdown(rows))
+    print(pages.markdown(rows))

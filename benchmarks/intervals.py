@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import parlour
-from parlour.display import tables
+from parlour.display import pages
 from parlour.engine.state import Array
 from parlour.evaluation.intervals import Estimate, error, estimate
 from parlour.support.options import option
@@ -66,7 +66,7 @@ def run(options: Options) -> None:
     for rate in RATES:
         shares = (simulated_coverage(rate, deals, options.simulated) for deals in DEALS)
         rows.append([f"{rate:.2%}", *(f"{share:.1%}" for share in shares)])
-    print(tables.markdown(rows), end="\n\n", flush=True)
+    print(pages.markdown(rows), end="\n\n", flush=True)
 
     rows = [["match", "baseline", "score covered", "difference covered", "rotation", "pairing"]]
     for id, players, baseline in MATCHES:
@@ -83,4 +83,4 @@ def run(options: Options) -> None:
         names = f"{id} {' '.join(truth.players)}", truth.baseline.players[0]
         savings = f"{rotation:.2f}" if truth.win_rate else "", f"{pairing:.2f}"
         rows.append([*names, f"{scores:.1%}", f"{differences:.1%}", *savings])
-    print(tables.markdown(rows))
+    print(pages.markdown(rows))

@@ -8,7 +8,7 @@ from typing import Any
 
 import parlour
 from parlour import Estimate, registry
-from parlour.display.tables import table
+from parlour.display import pages
 from parlour.evaluation.intervals import estimate
 from parlour.players import loading
 from parlour.support import checks, files, options
@@ -101,4 +101,4 @@ def text(name: str, results: list[Row]) -> str:
     for each in results:
         wins = Estimate(**each["wins"])
         rows.append([each["player"], each["against"], f"{each['games']:,}", f"{wins:.2%}"])
-    return table(rows)
+    return pages.text(rows)

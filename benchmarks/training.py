@@ -14,7 +14,7 @@ import torch
 from sb3_contrib import RecurrentPPO
 
 import parlour
-from parlour.display.tables import markdown
+from parlour.display import pages
 from parlour.evaluation.intervals import across_seeds
 from parlour.support.options import option
 
@@ -45,7 +45,7 @@ def run(options: Options) -> None:
         subprocess.run(["tar", "-xf", "old.tar"], cwd=folder, check=True)
         rows = [["parlour train", "wins", "by seed", "CPU s", "0.2.0 wins", "its CPU s", "ratio"]]
         rows += [race(*task, folder, options) for task in TASKS]
-        print(markdown(rows))
+        print(pages.markdown(rows))
         ours, theirs = recurrent_speeds(folder)
     print(f"\nAn LSTM learns from {ours:,.0f} steps a second: {ours / theirs:.1f} x RecurrentPPO")
 

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
 from tqdm import tqdm
 
@@ -40,8 +39,7 @@ def main() -> None:
     out = args.out or scripts.new_folder("tropico")
     out.mkdir(parents=True, exist_ok=True)
     with scripts.creating(out / "tropico.zip") as file:  # It refuses to replace a model.
-        with tqdm(total=args.steps, unit=" steps", unit_scale=True, disable=None) as bar:
-            model.learn(args.steps, callback=Schedule(args.steps, bar))
+        learn(model, args.steps)
         model.save(file)
 
     settings.pop("players", None)  # A match counts its players.
@@ -89,22 +87,17 @@ def build(env: Any, seed: int) -> MaskablePPO:
     return model
 
 
-class Schedule(BaseCallback):
-    """Lowers the entropy bonus to 0 over the run, and moves the progress bar."""
+def learn(model: MaskablePPO, steps: int) -> None:
+    """Train, and lower the entropy bonus to 0 on the way."""
 
-    model: MaskablePPO
-
-    def __init__(self, steps: int, bar: tqdm) -> None:
-        super().__init__()
-        self.steps, self.bar = steps, bar
-
-    def _on_rollout_end(self) -> None:
-        done = min(self.num_timesteps, self.steps)
-        self.model.ent_coef = ENT_COEF * (1 - done / self.steps)
-        self.bar.update(done - self.bar.n)
-
-    def _on_step(self) -> bool:
+    def on_step(*_: Any) -> bool:
+        done = min(model.num_timesteps, steps)
+        model.ent_coef = ENT_COEF * (1 - done / steps)
+        bar.update(done - bar.n)
         return True
+
+    with tqdm(total=steps, unit=" steps", unit_scale=True, disable=None) as bar:
+        model.learn(steps, callback=on_step)
 
 
 def draw_kept(model: MaskablePPO, env: Any) -> Figure:

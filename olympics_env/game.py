@@ -23,7 +23,7 @@ GAME = Game(
     bots=bots.BOTS,
     perception=("view",),
     bot_perception=lambda settings: {"view": "history"},
-    redeal=rules.redeal,
+    redeal=observe.redeal,
     review="olympics_env:review",
     load_player="olympics_env.selfplay.agent:load_player",
 )

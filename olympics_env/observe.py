@@ -1,10 +1,11 @@
-"""What a seat sees of Animal Olympics, and what is true."""
+"""What a seat sees of Animal Olympics, what nobody has seen, and what is true."""
 
 import numpy as np
 
-from olympics_env.rules import mark_unseen, place_in_stack
+from olympics_env.rules import is_face_up, no_card_fits, place_in_stack
 from olympics_env.settings import Settings
 from olympics_env.state import PHASES
+from parlour import kit
 from parlour.kit import ABSENT, Array, Field, Layout, State, kernel, seat_after, seen_from, share
 
 SLOT = (
@@ -52,6 +53,41 @@ def observe(state: State, seat: int, out: Array, at: State) -> None:
             card = state.stack[place_in_stack(state, depth)]
             out[at.depth + card - 1] = share(depth, state.loose)
         out[at.passes] = share(state.passes, state.max_passes)
+
+
+@kernel
+def mark_unseen(state: State, unseen: Array) -> None:
+    """Set `unseen[card]` for each card from 1 up, using only what every seat has seen."""
+    for card in range(1, state.cards + 1):
+        unseen[card] = 1
+    unseen[state.hand] = 0
+    for depth in range(state.unseen + 1, state.loose):
+        unseen[state.stack[place_in_stack(state, depth)]] = 0
+    for seat in range(state.players):
+        for slot in range(state.slots):
+            if is_face_up(state, seat, slot):
+                unseen[state.low[seat, slot]] = 0
+
+
+@kit.allocating_kernel
+def redeal(state: State, key: int) -> None:
+    """Shuffle the cards that nobody has seen. The result does not depend on where they lay."""
+    unseen = np.zeros(state.cards + 1, np.bool_)
+    mark_unseen(state, unseen)
+    cards = np.flatnonzero(unseen)
+    while True:
+        kit.shuffle(key, cards)
+        for dealt in range(state.unseen):
+            state.stack[place_in_stack(state, dealt + 1)] = cards[dealt]
+        dealt = state.unseen
+        for seat in range(state.players):
+            for slot in range(state.slots):
+                if not is_face_up(state, seat, slot):
+                    state.rows[seat, slot] = cards[dealt]
+                    dealt += 1
+        if not no_card_fits(state):  # Everyone knows this much, or the game would be drawn.
+            return
+        key = kit.fold_in(key, 0)
 
 
 def hidden_state(settings: Settings, states: Array) -> Array:

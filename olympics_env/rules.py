@@ -1,21 +1,8 @@
 """The rules of Animal Olympics, for one game at a time."""
 
-import numpy as np
-
 from olympics_env.settings import MAX_CARDS
 from olympics_env.state import DRAWN, OFFERED, OPENING, TRADED
-from parlour.kit import (
-    NOBODY,
-    Array,
-    State,
-    allocating_kernel,
-    bits,
-    finish,
-    fold_in,
-    kernel,
-    seat_after,
-    shuffle,
-)
+from parlour.kit import NOBODY, Array, State, bits, finish, kernel, seat_after
 
 
 @kernel
@@ -119,38 +106,3 @@ def no_card_fits(state: State) -> bool:
             if fitting_slots(state, seat, card):
                 return False
     return True
-
-
-@kernel
-def mark_unseen(state: State, unseen: Array) -> None:
-    """Set `unseen[card]` for each card from 1 up, using only what every seat has seen."""
-    for card in range(1, state.cards + 1):
-        unseen[card] = 1
-    unseen[state.hand] = 0
-    for depth in range(state.unseen + 1, state.loose):
-        unseen[state.stack[place_in_stack(state, depth)]] = 0
-    for seat in range(state.players):
-        for slot in range(state.slots):
-            if is_face_up(state, seat, slot):
-                unseen[state.low[seat, slot]] = 0
-
-
-@allocating_kernel
-def redeal(state: State, key: int) -> None:
-    """Shuffle the cards that nobody has seen. The result does not depend on where they lay."""
-    unseen = np.zeros(state.cards + 1, np.bool_)
-    mark_unseen(state, unseen)
-    cards = np.flatnonzero(unseen)
-    while True:
-        shuffle(key, cards)
-        for dealt in range(state.unseen):
-            state.stack[place_in_stack(state, dealt + 1)] = cards[dealt]
-        dealt = state.unseen
-        for seat in range(state.players):
-            for slot in range(state.slots):
-                if not is_face_up(state, seat, slot):
-                    state.rows[seat, slot] = cards[dealt]
-                    dealt += 1
-        if not no_card_fits(state):  # Everyone knows this much, or the game would be drawn.
-            return
-        key = fold_in(key, 0)

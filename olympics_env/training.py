@@ -2,10 +2,8 @@
 
 import pkgutil
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, ClassVar
 
-from olympics_env.selfplay import weights
 from olympics_env.settings import Settings
 from parlour import kit
 
@@ -36,29 +34,16 @@ class Training(kit.Training):
         flat = {"steps": 5_000_000, "learning_rate": 5e-3, "n_envs": 2048}
         return {"ent_coef": 0.12, "gae_lambda": 0.35} | (flat if network == "mlp" else {})
 
-    def file_of(self, bot: str, settings: Settings) -> Path | None:
-        file = weights.champion(settings.players, settings.advanced)
-        return file if bot == "champion" and file.exists() else None
-
     def upgrade(self, header: dict[str, Any]) -> dict[str, Any]:
         """Self-play's checkpoints of 0.2.0 count games, whose steps can only be estimated."""
-        recipe, done = header.get("recipe"), header.get("progress", {})
-        if recipe is None or recipe["opponent"]:
+        if (recipe := header.get("recipe")) is None:
             return header
-        steps_a_round = recipe["games"] * 2 * recipe["players"] * recipe["slots"]
-        run = {
-            "id": "Olympics-v0",
-            "settings": header["settings"],
-            "algorithm": "afterstate",
-            "seeds": 1,
-            "steps": recipe["rounds"] * steps_a_round,
-            "n_envs": recipe["games"],
-            "gae_lambda": recipe["trace"],
-            "lookahead": recipe.get("lookahead", 0.0),
-            **{name: recipe[name] for name in ("seed", "width", "learning_rate", "temperature")},
-            "opponent": "self",
-            "pool": "self",
-            "sources": {"opponent": [], "initial": []},
-        }
-        progress = {"iteration": done["rounds"], "steps": done["rounds"] * steps_a_round}
-        return {"run": run, "progress": progress | {"cpu_seconds": done["cpu_seconds"]}}
+        done = header["progress"]
+        a_round = recipe["games"] * 2 * recipe["players"] * recipe["slots"]
+        same = "seed", "width", "learning_rate", "temperature", "lookahead"
+        options = {name: recipe.get(name) for name in same} | {"settings": header["settings"]}
+        options |= {"id": "Olympics-v0", "algorithm": "afterstate", "gae_lambda": recipe["trace"]}
+        options |= {"n_envs": recipe["games"], "steps": recipe["rounds"] * a_round}
+        options |= {"opponent": recipe["opponent"] or "self"}
+        progress = {"iteration": done["rounds"], "steps": done["rounds"] * a_round}
+        return {"options": options, "progress": progress | {"cpu_seconds": done["cpu_seconds"]}}

@@ -17,7 +17,7 @@ from parlour.records.files import RecordError, read_records
 from parlour.records.record import GameRecord
 from parlour.support import __version__ as __version__
 from parlour.support.errors import ForfeitWarning, IllegalActionError, PlayerError
-from parlour.training.api import train
+from parlour.training import train
 from parlour.training.result import Run
 
 __all__ = [

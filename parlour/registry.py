@@ -120,6 +120,15 @@ def configure_id(
     return configure(keywords.pop("game"), keywords | dict(settings), options)
 
 
+def settings_for(
+    game: Game, id: str, settings: Mapping[str, Any], options: Collection[str] = ()
+) -> Any:
+    """As `configure_id`, for a caller that serves only this game."""
+    if game_of(id) is not game:
+        raise ValueError(f"this needs one of the ids of {game.name}, not {id!r}")
+    return configure_id(id, settings, options)[1]
+
+
 def _ids() -> dict[str, dict[str, Any]]:
     return {id: s.kwargs for id, s in gymnasium.registry.items() if s.entry_point == _SINGLE}
 

@@ -1,9 +1,10 @@
 """The bots of Mémo Tropico. They read a counter only where their notebook has it."""
 
 from parlour.kit import Bot, State, any_of, bits, kernel
+from tropico_env.deck import NAMED
 from tropico_env.rules import legal, possible_places
 from tropico_env.settings import NO_NOTEBOOK, Settings
-from tropico_env.state import DROP, GUESS, NAMED
+from tropico_env.state import DROP, GUESS
 
 NEVER = 1 << 62
 

@@ -49,4 +49,4 @@ def _play(request: MoveRequest) -> Array:
     return np.asarray(agent.act(request.observations, request.masks, no_memory, no_memory == 0))
 
 
-BOT = Bot(play=_play, check=_check)
+BOT = Bot(play=_play, check=_check, file=file)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from parlour.kit import Array
+from tropico_env.deck import NAMED
 from tropico_env.settings import Settings
-from tropico_env.state import GUESS, NAMED
+from tropico_env.state import GUESS
 
 
 def diagnose(settings: Settings, states: Array, seats: Array) -> dict[str, Array]:

@@ -12,10 +12,10 @@ import numpy as np
 
 from parlour import registry
 from parlour.support import checks, extras
-from tropico_env.deck import ANIMAL, KINDS, LIFT, SWAP_PLACES
+from tropico_env.deck import ANIMAL, EVENTS, GUESSED, KIND, KINDS, LIFT, NAMED, STUDY, SWAP_PLACES
 from tropico_env.game import GAME
 from tropico_env.settings import MAX_COVERS, Settings
-from tropico_env.state import EVENTS, GUESS, GUESSED, KIND, NAMED, STEPS, STUDY, WATCH
+from tropico_env.state import GUESS, STEPS, WATCH
 
 __all__ = ["make"]
 
@@ -90,12 +90,10 @@ def make(id: str, *, diagnostics: bool = False, **settings: Any) -> tuple["Env",
     `diagnostics` adds the array `animals` to each step's `info`.
     """
     keywords = registry.lookup_for(id) | settings
-    address = keywords.pop("game")
-    if address != GAME.address:
+    if keywords.pop("game") != GAME.address:
         raise ValueError(f"only Tropico's solitaire runs in JAX: for {id!r}, {INSTEAD}")
     options = {name: keywords.pop(name) for name in OPTIONS if name in keywords}
-    checked = registry.configure(address, keywords)[1]
-    assert isinstance(checked, Settings)
+    checked = registry.settings_for(GAME, id, keywords)
     for name, covered in (SETTINGS | OPTIONS).items():
         value = options.get(name, getattr(checked, name, covered))
         if value not in (covered, (covered,)):

@@ -14,20 +14,20 @@ from parlour.kit import (
     seen_from,
     share,
 )
-from tropico_env.deck import ANIMAL, KINDS, LIFT, SWAP_PLACES
-from tropico_env.rules import shown_animal
-from tropico_env.settings import NO_NOTEBOOK, Settings
-from tropico_env.state import (
+from tropico_env.deck import (
+    ANIMAL,
     EVENTS,
     FIRST_COLOUR,
     KIND,
+    KINDS,
+    LIFT,
     NAMED,
     SECOND_COLOUR,
-    SECOND_PICK,
-    STEPS,
-    WAIT,
-    WATCH,
+    SWAP_PLACES,
 )
+from tropico_env.rules import shown_animal
+from tropico_env.settings import NO_NOTEBOOK, Settings
+from tropico_env.state import SECOND_PICK, STEPS, WAIT, WATCH
 
 
 def layout(settings: Settings) -> Layout:

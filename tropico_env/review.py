@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from parlour import Estimate, Player, registry
-from parlour.display.tables import table
+from parlour.display import pages
 from parlour.evaluation import matches, reviews
 from parlour.kit import Array, compiled, kernel
 from parlour.players import loading, seat_player
 from parlour.support import extras, printable
 from tropico_env import bots
+from tropico_env.deck import NAMED
 from tropico_env.game import GAME
 from tropico_env.memory.measure import memory_report
 from tropico_env.memory.report import MemoryReport
-from tropico_env.settings import Settings
-from tropico_env.state import DROP, NAMED
+from tropico_env.state import DROP
 
 KINDS = (
     "the same counter",
@@ -49,9 +49,9 @@ class DropReview:
         rows += [[kind, f"{self.drops[kind]:,}", f"{s:.1%}"] for kind, s in self._shares.items()]
         scores = {self.player: self.score, "card_counter": self.card_counter, "cost": self.cost}
         lines = [[name, f"{score:.3f}"] for name, score in scores.items()]
-        heading = printable(f"{self.player} on {self.id}: {self.games:,} games, seed {self.seed}")
-        costs = table([["on the same deals", f"{self.measure} (95% interval)"], *lines])
-        return "\n\n".join([heading, table(rows), costs])
+        heading = f"{self.player} on {self.id}: {self.games:,} games, seed {self.seed}"
+        costs = [["on the same deals", f"{self.measure} (95% interval)"], *lines]
+        return pages.text((heading,), rows, costs)
 
     def draw(self) -> Any:
         """The share of each kind of drop, as a Matplotlib figure."""
@@ -77,14 +77,13 @@ def review(
     """The hook of `parlour review`, which passes on the options that were given."""
     if settings.keys() & {"judge", "records"}:
         raise ValueError("--judge and --records are for Olympics: Tropico's review takes neither")
-    checked = registry.configure_id(id, settings)[1]
-    assert isinstance(checked, Settings)
+    checked = registry.settings_for(GAME, id, settings)
     players = [player, *matches.opponents_of(id, opponent, checked.players)]
     if checked.guesses == "player":
         others = {} if opponent is None else {"opponent": opponent}
         return memory_report(player, id, games, seed=seed, **others, **settings)
 
-    players[0] = loading.load(Player(player), GAME)
+    players[0] = loading.load(player, GAME)
     own = seat_player(players[0], GAME, checked).settings
     yardstick = Player("card_counter", notebook=own.memory(0))
     counts = Counter[int]()

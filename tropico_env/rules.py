@@ -1,23 +1,19 @@
 """The rules of Mémo Tropico, for one game at a time."""
 
 from parlour.kit import CHANCE, NOBODY, Array, State, bits, finish, kernel, seat_after
-from tropico_env.deck import ANIMAL, LIFT, SWAP_PLACES
-from tropico_env.settings import NO_NOTEBOOK
-from tropico_env.state import (
-    DROP,
+from tropico_env.deck import (
+    ANIMAL,
     FIRST_COLOUR,
-    FIRST_PICK,
-    GUESS,
     GUESSED,
     KIND,
-    MISTAKE,
+    LIFT,
     NAMED,
-    ROLL,
     SECOND_COLOUR,
-    SECOND_PICK,
     STUDY,
-    WATCH,
+    SWAP_PLACES,
 )
+from tropico_env.settings import NO_NOTEBOOK
+from tropico_env.state import DROP, FIRST_PICK, GUESS, MISTAKE, ROLL, SECOND_PICK, WATCH
 
 
 @kernel

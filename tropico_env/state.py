@@ -6,17 +6,12 @@ from typing import Any
 import numpy as np
 
 from parlour.kit import MAX_PLAYERS, Array, state_type
-from tropico_env.deck import KINDS, MAX_CARDS
+from tropico_env.deck import KINDS, MAX_CARDS, NAMED
 from tropico_env.settings import MAX_COVERS, Settings
 
 WATCH, DROP, FIRST_PICK, SECOND_PICK, GUESS, WAIT = range(6)
 STEPS = "watch", "drop", "first pick", "second pick", "guess", "wait"
 ROLL, MISTAKE = 6, 7  # Only chance makes these, so a seat sees them as WAIT.
-
-STUDY, GUESSED = 0, 4  # The events in between have the number of the kind of card behind them.
-EVENTS = "study", *KINDS[1:], "guess"
-
-KIND, NAMED, FIRST_COLOUR, SECOND_COLOUR = range(4)  # The columns of a card.
 
 # Room for (covers, cards). Each is a compilation, so there are few.
 SIZE_CLASSES = (12, 64), (MAX_COVERS, 256), (MAX_COVERS, MAX_CARDS)

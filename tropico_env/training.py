@@ -2,11 +2,9 @@
 
 import functools
 import pkgutil
-from pathlib import Path
 from typing import Any
 
 from parlour import kit
-from tropico_env import champion
 from tropico_env.settings import Settings
 
 
@@ -36,6 +34,3 @@ class Training(kit.Training):
             # A guess is paid at once, and a drop within a few guesses. Later ones only add noise.
             chosen |= {"gamma": 0.0 if settings.notebook is None else 0.8, "gae_lambda": 0.8}
         return chosen
-
-    def file_of(self, bot: str, settings: Settings) -> Path | None:
-        return champion.file(settings) if bot == "champion" else None

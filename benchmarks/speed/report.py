@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import parlour
-from parlour.display import tables
+from parlour.display import pages
 
 LIBRARIES = "numpy numba gymnasium pettingzoo pgx jax open_spiel popgym"
 
@@ -33,9 +33,9 @@ def summary(results: Mapping[str, Any]) -> str:
     for name, row in results["race"].items():
         times = [f"{_with_quartiles(r, '.2f')} × {of}" for of, r in row.get("times", {}).items()]
         speed = _with_quartiles(row["steps_per_second"], ",.0f")
-        rows.append([name, row["observation_bytes"], speed, "; ".join(times)])
+        rows.append([name, str(row["observation_bytes"]), speed, "; ".join(times)])
     costs = [f"{name}: {json.dumps(cost)}" for name, cost in results["costs"].items()]
-    return "\n".join([tables.markdown(rows), *costs, json.dumps(results["machine"])])
+    return "\n".join([pages.markdown(rows), *costs, json.dumps(results["machine"])])
 
 
 def _with_quartiles(value: Mapping[str, float], spec: str) -> str:

@@ -6,7 +6,7 @@ from parlour.kit import Bot
 
 BOTS = {
     "proportional": Bot(kernel=proportional),
-    "planner": planner.BOT,
-    "search": search.BOT,
-    "champion": champion.BOT,
+    "planner": Bot(play=planner.play),
+    "search": Bot(play=search.play, budget=16, max_budget=1000),
+    "champion": Bot(play=champion.play, check=champion.check, file=champion.file),
 }

@@ -4,15 +4,15 @@ Self-play hardly ever meets a dead row, so against one the network's values mean
 """
 
 import functools
+from pathlib import Path
 
 import numpy as np
 
 from olympics_env.bots import dead_rows, planner
-from olympics_env.selfplay import weights
-from olympics_env.selfplay.agent import Agent
+from olympics_env.selfplay.agent import Agent, read
 from olympics_env.selfplay.features import histories
 from olympics_env.settings import Settings
-from parlour.kit import Array, Bot, MoveRequest
+from parlour.kit import Array, MoveRequest
 from parlour.support import PlayerError
 
 
@@ -21,20 +21,21 @@ def plays(settings: Settings) -> bool:
     return (settings.cards, settings.slots) == (Settings.cards, Settings.slots)
 
 
-def network(settings: Settings) -> Agent:
-    """The champion's network for this table, whatever its view."""
+def file(settings: Settings) -> Path:
     if not plays(settings):
         raise PlayerError(
             f"the bot 'champion' was trained for cards={Settings.cards} and "
             f"slots={Settings.slots}, not cards={settings.cards} and slots={settings.slots}. "
             "The bots 'planner' and 'search' take any settings."
         )
-    return _loaded(settings.players, settings.advanced)
+    rule = "advanced" if settings.advanced else "basic"
+    return Path(__file__).with_name(f"champion-{settings.players}-{rule}.npz")
 
 
 @functools.cache
-def _loaded(players: int, advanced: bool) -> Agent:
-    return Agent(weights.read(weights.champion(players, advanced)), "the bot 'champion'")
+def network(settings: Settings) -> Agent:
+    """The champion's network for this table, whatever its view."""
+    return read(file(settings))
 
 
 def values(agent: Agent, states: Array) -> Array:
@@ -54,11 +55,11 @@ def values(agent: Agent, states: Array) -> Array:
     return np.where(masks, (1 + returns * (players - 1)) / players, np.nan)
 
 
-def _check(settings: Settings, seat: int) -> None:
+def check(settings: Settings, seat: int) -> None:
     network(settings)
 
 
-def _play(request: MoveRequest) -> Array:
+def play(request: MoveRequest) -> Array:
     agent = network(request.settings)
     # Like every Olympics bot it remembers the history, whatever the caller's view.
     observations, masks = histories(agent.settings, request.states)
@@ -68,6 +69,3 @@ def _play(request: MoveRequest) -> Array:
     if not racing.all():
         actions[~racing] = planner.plan(agent.settings, request.states[~racing])
     return actions
-
-
-BOT = Bot(play=_play, check=_check)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from olympics_env.rules import fitting_slots, is_face_up, mark_unseen, place_in_stack
+from olympics_env.observe import mark_unseen
+from olympics_env.rules import fitting_slots, is_face_up, place_in_stack
 from olympics_env.settings import MAX_CARDS
 from parlour.kit import Array, State, bits, compiled, fold_in, kernel
 

@@ -7,7 +7,7 @@ from olympics_env.bots.finish_odds import DRAWING, LENGTH, LIVE, MISSES, POOLS, 
 from olympics_env.rules import fitting_slots, lay_face_up
 from olympics_env.settings import Settings
 from olympics_env.state import DRAWN, OFFERED, OPENING, TRADED
-from parlour.kit import Array, Bot, MoveRequest, State, bits, compiled, kernel
+from parlour.kit import Array, MoveRequest, State, bits, compiled, kernel
 
 
 def play(request: MoveRequest) -> Array:
@@ -83,6 +83,3 @@ def _narrow(state: State, run: int, even: int, pools: Array) -> int:
         state.low[seat, slot] = low if slot < first + skipped + kept else high
         state.high[seat, slot] = low if slot < first + skipped else high
     return fitting_slots(state, seat, state.hand)
-
-
-BOT = Bot(play=play)

@@ -11,20 +11,9 @@ from olympics_env import rules
 from olympics_env.bots import finish_odds, planner
 from olympics_env.bots.finish_odds import LENGTH, LIVE, MISSES, POOLS, SIZE, UNSEEN, Odds
 from olympics_env.state import DRAWN, OFFERED, STATE, TRADED
-from parlour.kit import (
-    MAX_PLAYERS,
-    Array,
-    Bot,
-    MoveRequest,
-    State,
-    bits,
-    compiled,
-    finish,
-    kernel,
-    seat_after,
-)
+from parlour import kit
+from parlour.kit import MAX_PLAYERS, Array, State, bits, compiled, finish, kernel, seat_after
 
-BUDGET, MAX_BUDGET = 16, 1000
 MARGIN = 0.025  # A move whose race is this much worse than the best, in return, is not searched.
 EARLY = 6  # Nor is any, with more slots face down than this: it gains nothing yet.
 CREDIT = 0.0015  # Fitted: see `_credit`.
@@ -41,7 +30,7 @@ NODE = np.dtype(
 )
 
 
-def play(request: MoveRequest) -> Array:
+def play(request: kit.MoveRequest) -> Array:
     actions, odds = planner.play(request), finish_odds.odds(request.settings.advanced)
     path = np.empty(request.settings.cards + 3, NODE)  # Each node turns up a card.
     scratch = path, np.empty((MAX_PLAYERS, MISSES)), np.empty(request.settings.actions)
@@ -220,6 +209,3 @@ def _race(node: State, me: int, odds: Odds, chances: Array) -> float:
                 wins = undecided * ((chances[seat, misses] - before) / max(1 - before, 1e-9))
                 won, undecided = won + wins * (seat == me), undecided - wins
     return float(won - (1 - undecided - won) / (state.players - 1))
-
-
-BOT = Bot(play=play, budget=BUDGET, max_budget=MAX_BUDGET)

@@ -3,7 +3,7 @@
 import colorsys
 import math
 
-from olympics_env.display.view import Slot, View, view
+from olympics_env.display.view import Slot, View
 from olympics_env.settings import Settings
 from parlour.display.drawing import GOLD, INK, MIST, PAPER, SHADE, Canvas, Point
 from parlour.kit import Array, State
@@ -16,7 +16,7 @@ MARGIN, STACK_LEFT, ROW_LEFT = 24, 164, 120
 
 
 def picture(settings: Settings, state: State, viewer: int | None) -> Array:
-    seen = view(settings, state, viewer)
+    seen = View(settings, state, viewer)
     width = ROW_LEFT + PITCH * max(settings.slots, 8) + MARGIN
     per_line = (width - STACK_LEFT - MARGIN) // (SMALL[0] + 4)
     top = 64 + max(math.ceil(len(seen.stack) / per_line) * (SMALL[1] + 4), 112)

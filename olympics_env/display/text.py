@@ -2,14 +2,14 @@
 
 import textwrap
 
-from olympics_env.display.view import Slot, view
+from olympics_env.display.view import Slot, View
 from olympics_env.settings import Settings
 from parlour.kit import State
 from parlour.support import words
 
 
 def text(settings: Settings, state: State, viewer: int | None) -> str:
-    seen = view(settings, state, viewer)
+    seen = View(settings, state, viewer)
     width = 6 if settings.slots <= 10 or viewer is None else 4  # A seat's view fits 80 columns.
 
     def line(start: str, cells: list[str]) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from olympics_env import rules
 from olympics_env.exact.solver import check_size
 from olympics_env.game import GAME
+from olympics_env.observe import mark_unseen
 from olympics_env.settings import MAX_CARDS, Settings
 from olympics_env.state import OFFERED, TRADED
 from parlour.engine import Games
@@ -39,7 +40,7 @@ def exploitability(
     """
     settings = Settings(cards=cards, slots=slots, advanced=advanced, view=view)
     check_size("exploitability", settings, MOST_CARDS)
-    response = _Response(loading.load(Player(player), GAME), settings)
+    response = _Response(loading.load(player, GAME), settings)
     openings = GAME.box(settings).repeat(2)
     openings["seat"] = _RESPONDER, _PLAYER
     return round(float(response.values(openings).mean()), 12) + 0.0  # So that 0 is 0.0 exactly.
@@ -140,7 +141,7 @@ def _count_unseen(state: State) -> int:
 
 @kernel
 def _unseen_cards(state: State, unseen: Array) -> int:
-    rules.mark_unseen(state, unseen)
+    mark_unseen(state, unseen)
     cards = 0
     for card in range(1, state.cards + 1):
         cards |= int(unseen[card]) << card

@@ -4,14 +4,14 @@ import dataclasses
 import functools
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from olympics_env.bots import champion
 from olympics_env.exact import solver
 from olympics_env.exact.move_values import MoveValues
-from olympics_env.selfplay.agent import Agent, load_agent
+from olympics_env.selfplay.agent import Agent, read
 from olympics_env.selfplay.features import histories
 from olympics_env.settings import Settings
 from olympics_env.state import STATE
@@ -22,8 +22,7 @@ from parlour.support import checks
 WANTED = "'solver', 'champion' or the file of a self-play agent"
 
 
-@dataclass(frozen=True)
-class Judge:
+class Judge(NamedTuple):
     name: str
     exact: bool
     # From states to games x actions: the chance to win, with a share of a draw. NaN if illegal.
@@ -49,7 +48,7 @@ def find(settings: Settings, judge: object = None) -> Judge:
         return _learned("champion", champion.network(settings), settings)
     if not os.path.isfile(os.path.expanduser(name)):
         raise ValueError(f"a judge must be {WANTED}, and there is no file {checks.shown(name)}")
-    return _learned(name, load_agent(name).policy, settings)
+    return _learned(name, read(name), settings)
 
 
 def hint(settings: Settings, state: State) -> str:
@@ -87,8 +86,8 @@ def _default(settings: Settings) -> str:
 
 
 def _learned(name: str, agent: Agent, settings: Settings) -> Judge:
-    if misfit := agent.misfit(settings):
-        raise ValueError(f"{misfit}, so it cannot judge this game")
+    if agent.settings != settings:
+        raise ValueError(f"{name} cannot judge {settings}: it was trained for {agent.settings}")
     return Judge(name, False, functools.partial(champion.values, agent))
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from parlour import Estimate
-from parlour.display.tables import table
-from parlour.support import extras, printable
+from parlour.display import pages
+from parlour.support import counted, extras, printable
 
 FEWEST_DEALS = 30  # For an interval.
 
@@ -51,12 +51,11 @@ class Review:
         for label, lost in parts.items():
             interval = f"{lost.low:.2f} to {lost.high:.2f}" if self._sure else "too few games"
             rows.append([label if label == "all" else f"  {label}", f"{lost.mean:.2f}", interval])
-        games = "1 game" if self.games == 1 else f"{self.games:,} games"
         seed = "" if self.seed is None else f", seed {self.seed}"
         trust = "It is exact." if self.exact else "A learned judge errs: trust totals over moves."
-        heading = f"{self._title}: {games}, {self.decisions:,} decisions{seed}\n"
-        heading += f"The judge is {printable(self.judge)}. {trust}"
-        return "\n\n".join([heading, table(rows), *map(_described, self.worst)])
+        played = f"{counted(self.games, 'game')}, {self.decisions:,} decisions{seed}"
+        heading = f"{self._title}: {played}", f"The judge is {self.judge}. {trust}"
+        return "\n\n".join([pages.text(heading, rows), *map(_described, self.worst)])
 
     def draw(self) -> Any:
         """The points lost by kind of mistake and by stage of the game, as a Matplotlib figure."""
@@ -85,7 +84,7 @@ class Review:
 
     @property
     def _title(self) -> str:
-        return printable(f"{self.player} against {', '.join(self.opponents)}")
+        return f"{self.player} against {', '.join(self.opponents)}"
 
 
 def _described(mistake: Mistake) -> str:

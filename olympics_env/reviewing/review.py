@@ -51,15 +51,13 @@ def review(
         id: One of Olympics'.
         **settings: The game's. Those of recorded games need not be given.
     """
-    keywords = registry.lookup_for(id)
-    if keywords.pop("game") != GAME.address:
-        raise ValueError(f"olympics_env.review needs one of Olympics' ids, not {id!r}")
-    keywords |= settings
+    keywords = registry.lookup_for(id) | settings
+    del keywords["game"]
     if records is None:
         if checks.is_sequence(opponent):
             keywords.setdefault("players", len(opponent) + 1)
-        checked = _configured(keywords)
-        players = [loading.load(Player(player), GAME)]
+        checked = registry.settings_for(GAME, id, keywords, OPTIONS)
+        players = [loading.load(player, GAME)]
         players += matches.opponents_of(id, opponent, checked.players)
         found = judges.find(checked, judge)
         if found.exact and type(players[0].policy).__module__ == solver.__name__:
@@ -77,17 +75,11 @@ def review(
     most = None if games is None else checks.integer("games", games, 1)
     recorded = itertools.islice(_seats_of(name, path), most)
     first = next(recorded)
-    checked = _configured(vars(first.record.settings) | keywords)
+    checked = registry.settings_for(GAME, id, vars(first.record.settings) | keywords, OPTIONS)
     alike = _all_with(checked, itertools.chain([first], recorded), path)
     marks = Marks(checked, judges.find(checked, judge), alike)
     worst = [_replayable(mistake, path, seat.number, seat.seat) for mistake, seat in marks.worst]
     return _result(name, marks, worst, seed=None)
-
-
-def _configured(keywords: dict[str, Any]) -> Settings:
-    settings = registry.configure(GAME.address, keywords, OPTIONS)[1]
-    assert isinstance(settings, Settings)
-    return settings
 
 
 def _seats_of(name: str, path: Path) -> Iterator[Seat]:

@@ -1,49 +1,67 @@
-"""Plays afterstate weights, with NumPy."""
+"""Afterstate weights as a player, in NumPy."""
 
+import os
 from pathlib import Path
 
 import numpy as np
 
-from olympics_env.selfplay.features import Positions, after_moves, payoffs
-from olympics_env.selfplay.weights import Weights, is_ours, read
+from olympics_env.selfplay.features import PER_ROW, PER_RUN, PER_TABLE, Positions, after_moves
 from olympics_env.settings import Settings
 from parlour.kit import Array, compiled, kernel
-from parlour.players import Player, loading
-from parlour.support import FilePath
+from parlour.players import Player, Source
+from parlour.support import FilePath, checks, files
+from parlour.training import archive
 
 GAMES_AT_ONCE = 128  # Keeps the layers in the processor's cache.
 
 
 def load_agent(path: FilePath) -> Player:
     """The player in the file at `path`, which the afterstate algorithm wrote. It needs no torch."""
-    return loading.from_file(Agent(read(path), str(path)), path, view="history")
+    player = Player(read(path), name=os.fspath(path), view="history")
+    player.origin = Source(player.name, {}, {player.name: files.sha256(files.path(path))})
+    return player
 
 
 def load_player(path: Path) -> Player | None:
     """As `load_agent`, but None for a file of another kind."""
-    return load_agent(path) if is_ours(path) else None
+    return load_agent(path) if "run.0.weight.npy" in files.names_in(path) else None
+
+
+def read(path: FilePath) -> "Agent":
+    """The weights of an agent or a checkpoint, from any release."""
+    header, arrays = archive.read(path)
+    try:
+        settings = Settings(**header["settings"] | {"view": "history"})
+        return Agent(settings, arrays, checks.integer("width", header["width"], 1))
+    except (KeyError, TypeError, ValueError) as error:
+        fault = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"cannot read afterstate weights from {path}: {fault}") from None
+
+
+def payoffs(players: int) -> Array:
+    """What each outcome is worth to a seat: its own win, each other seat's, and a draw."""
+    return np.array([1, *[-1 / (players - 1)] * (players - 1), 0])
 
 
 class Agent:
     """A value network, as a `policy(observations, masks)` for the history view."""
 
-    def __init__(self, weights: Weights, name: str) -> None:
-        self.name = name
-        self.settings, self._layers = weights
-        self._arrays = {key: array.T.astype(np.float64, "C") for key, array in self._layers.items()}
-        self.parlour_training = {"game": "olympics", "settings": vars(self.settings)}
-        self.parlour_options = {"algorithm": "afterstate", "width": len(self._layers["run.0.bias"])}
+    def __init__(self, settings: Settings, arrays: dict[str, Array], width: int) -> None:
+        self.settings, self._arrays = settings, {}
+        table = settings.players * (width + PER_ROW) + PER_TABLE
+        inputs = {"run.0": PER_RUN, "run.2": width, "table.0": table, "table.2": width}
+        sizes = {layer: (width, size) for layer, size in inputs.items()}
+        for layer, size in (sizes | {"table.4": (settings.players + 1, width)}).items():
+            for name, shape in (f"{layer}.weight", size), (f"{layer}.bias", size[:1]):
+                array = arrays[name]
+                if array.shape != shape or array.dtype.kind != "f" or not np.isfinite(array).all():
+                    raise ValueError(f"{name} must be finite floats of shape {shape}")
+                self._arrays[name] = array.T.astype(np.float64, "C")
+        self.parlour_training = {"game": "olympics", "settings": vars(settings)}
+        self.parlour_options = {"algorithm": "afterstate", "width": width}
 
     def parlour_weights(self) -> dict[str, Array]:
-        return dict(self._layers)
-
-    def misfit(self, settings: Settings) -> str:
-        """Why it cannot play with these settings, or "" if it can."""
-        trained = vars(self.settings)
-        wrong = [name for name in trained if getattr(settings, name) != trained[name]]
-        wanted = ", ".join(f"{name}={trained[name]!r}" for name in wrong)
-        given = ", ".join(f"{name}={getattr(settings, name)!r}" for name in wrong)
-        return f"{self.name} was trained for {wanted}, not {given}" if wrong else ""
+        return {name: array.T for name, array in self._arrays.items()}
 
     def __call__(self, observations: Array, masks: Array) -> Array:
         actions: Array = masks.argmax(1)

@@ -82,11 +82,6 @@ def histories(settings: Settings, states: Array) -> tuple[Array, Array]:
     return observations, masks
 
 
-def payoffs(players: int) -> Array:
-    """What each outcome is worth to a seat: its own win, each other seat's, and a draw."""
-    return np.array([1, *[-1 / (players - 1)] * (players - 1), 0])
-
-
 @functools.cache
 def _prepared(settings: Settings) -> tuple[int, Array, Array]:
     blank = np.zeros(1, _BOARD)

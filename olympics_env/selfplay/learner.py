@@ -11,15 +11,13 @@ from olympics_env.selfplay.agent import Agent
 from olympics_env.selfplay.features import after_moves
 from olympics_env.selfplay.network import Network
 from olympics_env.selfplay.rollout import Actor, Samples
-from olympics_env.selfplay.weights import Weights
 from parlour.kit import Game, Settings, checks
 from parlour.players import Player
 from parlour.support import seeds
 from parlour.training import distributed, networks
 from parlour.training.config import SELF
-from parlour.training.learner import Learner
 from parlour.training.muon import Muon
-from parlour.training.task import Task
+from parlour.training.task import Learner, Task
 
 MINIBATCHES = 32  # In each iteration, on every rank.
 MOST_GAMES = 65_536
@@ -38,16 +36,12 @@ DEFAULTS = {
 
 
 class Afterstate(Learner):
-    network: Network
-
     @classmethod
     def defaults(cls, game: Game, settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
         return dict(DEFAULTS)
 
     def __init__(self, task: Task) -> None:
-        self.task = task
-        config: Any = task.config
-        self.config = config
+        self.config = config = task.config
         checks.integer("afterstate's --n-envs", config.n_envs, 2 * MINIBATCHES, MOST_GAMES)
         if config.lookahead and task.opponent != SELF:
             raise ValueError("--lookahead plays every seat, so it needs --opponent self")
@@ -57,8 +51,8 @@ class Afterstate(Learner):
         self.header = task.game.stamp(self.actor.settings) | {"width": config.width}
 
     def player(self) -> Player:
-        weights = Weights(self.actor.settings, networks.weights_of(self.network))
-        return Player(Agent(weights, "the agent"), view="history")
+        agent = Agent(self.actor.settings, networks.weights_of(self.network), self.config.width)
+        return Player(agent, view="history")
 
     def iterate(self, iteration: int, progress: float) -> int:
         share = min(iteration / WARM_UP, 1) * (1 - progress)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from olympics_env.rules import mark_unseen, place_in_stack
+from olympics_env.observe import mark_unseen
+from olympics_env.rules import place_in_stack
 from olympics_env.state import OFFERED
 from parlour.engine import Turn
 from parlour.kit import Array, State, compiled, kernel

@@ -1,14 +1,13 @@
 """Plays a batch of games, and turns them into targets for the network."""
 
 import dataclasses
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from olympics_env.selfplay import lookahead
-from olympics_env.selfplay.features import payoffs
+from olympics_env.selfplay.agent import payoffs
 from olympics_env.selfplay.network import Network
-from olympics_env.settings import Settings
 from parlour.engine import Games, Turn
 from parlour.kit import Array
 from parlour.players import Runner, seating
@@ -43,9 +42,7 @@ class Actor:
     """One rank's games, in which the network plays every seat or one."""
 
     def __init__(self, task: Task) -> None:
-        assert isinstance(task.settings, Settings)
-        config: Any = task.config
-        self.config = config
+        self.config = config = task.config
         self.settings = dataclasses.replace(task.settings, view="history")
         players = self.settings.players
         games, plan = Games(task.game, self.settings, config.n_envs), None

@@ -1,15 +1,12 @@
 """The `parlour` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
-import contextlib
 import importlib
-import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from parlour import scripts
-from parlour.support import __version__, checks
+from parlour.support import __version__, checks, jobs
 
 COMMANDS = "train", "play", "match", "review", "replay"
 
@@ -17,21 +14,8 @@ COMMANDS = "train", "play", "match", "review", "replay"
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand, and return the exit code."""
     words = sys.argv[1:] if argv is None else list(argv)
-    with _sigterm_as_ctrl_c():
+    with jobs.sigterm_as_ctrl_c():  # So that a cancelled job keeps its records.
         return scripts.exit_code(lambda: _run(_parse(words)), "parlour")
-
-
-@contextlib.contextmanager
-def _sigterm_as_ctrl_c() -> Iterator[None]:
-    """So that a cancelled job keeps its records, and a game gives the terminal back."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _run(args: argparse.Namespace) -> int:

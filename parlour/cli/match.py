@@ -47,8 +47,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     games = "in each match (default: 10,000); with --baseline, the most (default: 2,000,000)"
     add("--games", type=int, metavar="N", help=games)
     add("--seed", type=int, metavar="N", help="chooses the deals (default: ones kept for scoring)")
-    add("--json", action="store_true", help="print JSON, which can be saved as a baseline")
-    add("--markdown", action="store_true", help="print Markdown, for a CI job's summary")
+    form = parser.add_mutually_exclusive_group().add_argument
+    form("--json", action="store_true", help="print JSON, which can be saved as a baseline")
+    form("--markdown", action="store_true", help="print Markdown, for a CI job's summary")
     add(
         "--method",
         nargs="+",
@@ -70,8 +71,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.json and args.markdown:
-        raise ValueError("give --json or --markdown, not both")
     is_gate = any(getattr(args, name) is not None for name in ("baseline", *LIMITS))
     if is_gate and args.method:
         raise ValueError("a gate tests one player, so it does not go with --method")

@@ -14,12 +14,9 @@ PLAYER_HELP = (
 )
 
 
-def add_game_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "id",
-        metavar="ID",
-        help="olympics, tropico, an id such as TropicoRecall-v0, or module:id for your own game",
-    )
+def add_game_arguments(parser: argparse.ArgumentParser, **how: Any) -> None:
+    about = "olympics, tropico, an id such as TropicoDuel-v0, or module:id for your own game"
+    parser.add_argument("id", metavar="ID", help=about, **how)
     scripts.add_settings(parser)
 
 

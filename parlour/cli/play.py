@@ -47,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     seed = seeds.RECORDING + 1 + secrets.randbelow(10**6) if args.seed is None else args.seed
     with recording(args.record, args.overwrite) as writer:
-        table = _set_table(args, seed, writer)
+        table = _Table(args, seed, writer)
         print("Dealing. If the rules are not compiled yet, that takes a while.", file=sys.stderr)
         table.runner.reset()
         try:
@@ -71,11 +71,23 @@ def run(args: argparse.Namespace) -> int:
 class _Table:
     """One game, with what the person has been told of the moves since their last."""
 
-    def __init__(self, games: Games, plan: seating.Plan) -> None:
-        self.games = games
+    def __init__(self, args: argparse.Namespace, seed: int, writer: RecordWriter | None) -> None:
+        given = parsing.settings(args)
+        if len(args.opponents) > 1:
+            given.setdefault("players", len(args.opponents) + 1)
+        game, settings = registry.configure_id(args.id, given)
+        named = list(map(scripts.player, args.opponents)) or None
+        arena = matches.Arena(game, settings, seed, writer=writer)
+        arena.protect(Source(args.id).paths)
+        opponents = list(map(arena.enter, matches.opponents_of(args.id, named, settings.players)))
+        if args.seat is not None:
+            checks.integer("--seat", args.seat, 0, settings.players - 1)
+        self.games = Games(game, settings, 1, one_seat=True)
+        self.games.seed(seed)
+        self.games.seat_agent(args.seat)
         self.reports: list[str] = []
         self.recorder = Recorder(1)
-        self.runner = Runner(games, plan, watch=self._watch)
+        self.runner = Runner(self.games, seating.against(opponents, game, settings), self._watch)
 
     def play(self, action: int) -> None:
         self.reports = []
@@ -108,23 +120,6 @@ class _Table:
                 action = int(self.runner.bot_actions(bot)[0])
                 return f"{bot} would play {spelt.get(action, action)}."
         return "This game has no hints."
-
-
-def _set_table(args: argparse.Namespace, seed: int, writer: RecordWriter | None) -> _Table:
-    given = parsing.settings(args)
-    if len(args.opponents) > 1:
-        given.setdefault("players", len(args.opponents) + 1)
-    game, settings = registry.configure_id(args.id, given)
-    named = list(map(scripts.player, args.opponents)) or None
-    opponents = matches.opponents_of(args.id, named, settings.players)
-    arena = matches.Arena(game, settings, seed, writer=writer)
-    arena.protect(Source(args.id).paths)
-    games = Games(game, settings, 1, one_seat=True)
-    games.seed(seed)
-    if args.seat is not None:
-        checks.integer("--seat", args.seat, 0, settings.players - 1)
-    games.seat_agent(args.seat)
-    return _Table(games, seating.against(list(map(arena.enter, opponents)), game, settings))
 
 
 def _your_move(table: _Table) -> int:

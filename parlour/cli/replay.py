@@ -9,10 +9,9 @@ Through a pipe, every position is printed.
 
 import argparse
 import contextlib
+import functools
 import importlib
-import itertools
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
@@ -22,8 +21,7 @@ from parlour.display import drawing
 from parlour.engine import State
 from parlour.engine.dialogue import who
 from parlour.records.files import read_records
-from parlour.records.record import GameRecord
-from parlour.records.replay import replay
+from parlour.records.record import GameRecord, states_at
 from parlour.support import checks, files, printable, words
 
 MAX_FRAMES = 1000  # Pillow holds them all in memory.
@@ -42,8 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", help="records, from --record of play or match")
     add("--game", type=int, default=1, metavar="N", help="which of the file's (default: 1)")
-    add("--seat", type=int, metavar="N", help="show what this seat saw (default: yours, or 0)")
-    add("--spectator", action="store_true", help="show everything")
+    view = parser.add_mutually_exclusive_group().add_argument
+    view("--seat", type=int, metavar="N", help="show what this seat saw (default: yours, or 0)")
+    view("--spectator", action="store_true", help="show everything")
     add("--start", type=int, default=0, metavar="N", help="begin after this many moves")
     add("--stop", type=int, metavar="N", help="end after this many moves")
     add("--gif", metavar="FILE", help="write an animation to a new file")
@@ -54,8 +53,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.spectator and args.seat is not None:
-        raise ValueError("give --seat or --spectator, not both")
     for module in args.modules:
         scripts.import_from_here()
         importlib.import_module(module.removesuffix(".py"))
@@ -87,12 +84,9 @@ def _chosen(path: str, number: int) -> GameRecord:
 
 def _positions(record: GameRecord, points: range) -> Iterator[tuple[int, State, State]]:
     """Each number of moves, with the game before the last of them and after it."""
-    game, deal = registry.game_named(record.game), record.settings.read_deal(record.deal)
-    actions = np.array(record.actions, np.int64)
     for first in range(0, len(points), AT_ONCE):
         part = points[first : first + AT_ONCE]
-        stops = np.array([max(part[0] - 1, 0), *part], np.int64)
-        states = replay(game, record.settings, deal, actions, stops).states.view(np.recarray)
+        states = states_at(record, [max(part[0] - 1, 0), *part]).view(np.recarray)
         yield from zip(part, states[:-1], states[1:], strict=True)
 
 
@@ -138,26 +132,7 @@ def _export(
     path = files.path(args.gif, "--gif")
     if path.suffix.lower() != ".gif":
         raise ValueError(f"--gif writes a GIF, so its file must end in .gif, unlike {path}")
+    draw = functools.partial(registry.game_named(record.game).draw, record.settings, viewer=viewer)
     with files.creating(path, args.overwrite, inputs=[args.file]) as temporary:
-        frames = _write_gif(record, points, viewer, fps, temporary)
+        frames = drawing.save_gif(draw, states_at(record, points).view(np.recarray), fps, temporary)
     print(f"Wrote {words.counted(frames, 'frame')} to {printable(args.gif)}.")
-
-
-def _write_gif(
-    record: GameRecord, points: range, viewer: int | None, fps: float, file: Path
-) -> int:
-    game, image = registry.game_named(record.game), drawing.pillow("Image")
-    states = [after for *_, after in _positions(record, points)]
-
-    # One palette for all, so that the file holds only what changes from frame to frame.
-    sample = [game.draw(record.settings, s, viewer) for s in states[:: len(states) // 8 or 1]]
-    palette = image.fromarray(np.vstack(sample)).quantize(255, image.Quantize.MAXCOVERAGE)
-    pictures = (image.fromarray(game.draw(record.settings, s, viewer)) for s in states)
-    frames = [
-        picture.quantize(palette=palette, dither=image.Dither.NONE)
-        for picture, _ in itertools.groupby(pictures)  # Many moves change nothing that is seen.
-    ]
-    durations = [1000 / fps] * len(frames)
-    durations[0], durations[-1] = 2000 / fps, 4000 / fps
-    frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
-    return len(frames)

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from parlour import registry, scripts
 from parlour.cli import parsing
-from parlour.players import loading
+from parlour.players import loading, source_of
 from parlour.support import extras, files, seeds
 
 PICTURES = ".png", ".svg", ".pdf"
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         inputs = [path for path in (args.judge, args.records) if path]
         for role in options.keys() & ({"opponent"} if args.records else {"player", "opponent"}):
             options[role] = loading.load(scripts.player(options[role]), game)
-            inputs += loading.source_of(options[role]).paths
+            inputs += source_of(options[role]).paths
         if args.picture:
             extras.need("matplotlib.figure", "draw")
             picture = stack.enter_context(files.creating(args.picture, args.overwrite, inputs))

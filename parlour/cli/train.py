@@ -15,25 +15,21 @@ from parlour import scripts
 from parlour.cli import parsing
 from parlour.players import Pool
 from parlour.support import options
-from parlour.training.api import train
-from parlour.training.config import Config, Place
+from parlour.training import train
+from parlour.training.config import Config
 
 
 def add_arguments(parser: scripts.Parser) -> None:
-    about = "olympics, tropico, an id such as TropicoDuel-v0, or module:id for your own game"
-    parser.add_argument("id", metavar="ID", nargs="?", help=about)
-    scripts.add_settings(parser)
-    parser.add_options(Place)
+    parsing.add_game_arguments(parser, nargs="?")
     parser.add_options(Config)
 
 
 def run(args: argparse.Namespace) -> int:
     scripts.import_from_here()
-    names = [field.name for field in options.options(Place) + options.options(Config)]
-    given = {name: value for name, value in vars(args).items() if name in names}
+    settings = parsing.settings(args) if args.id else scripts.settings(args.set)
+    given = options.take(Config, vars(args))
     if named := given.get("opponent"):
         given["opponent"] = Pool(named) if len(named) > 1 else named[0]
-    settings = parsing.settings(args) if args.id else scripts.settings(args.set)
-    if finished := train(args.id, settings=settings, **given):
+    if finished := train(settings=settings, **given):
         print(finished)
     return 0

@@ -1,8 +1,10 @@
 """A canvas for the games' pictures. Pillow loads when the first one is made."""
 
 import functools
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -109,6 +111,19 @@ class Canvas:
 
     def pixels(self) -> Array:
         return np.array(self.image.reduce(FINE))
+
+
+def save_gif(draw: Callable[[Any], Array], states: Any, fps: float, file: Path) -> int:
+    """Write the pictures of these states, and say how many frames they made."""
+    # One palette for all, so that the file holds only what changes from frame to frame.
+    image, sample = pillow("Image"), list(map(draw, states[:: len(states) // 8 or 1]))
+    palette = image.fromarray(np.vstack(sample)).quantize(255, image.Quantize.MAXCOVERAGE)
+    changes = itertools.groupby(image.fromarray(draw(state)) for state in states)
+    frames = [new.quantize(palette=palette, dither=image.Dither.NONE) for new, _ in changes]
+    durations = [1000 / fps] * len(frames)
+    durations[0], durations[-1] = 2000 / fps, 4000 / fps
+    frames[0].save(file, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    return len(frames)
 
 
 def _bounds(at: Point, size: Point) -> list[int]:

@@ -4,6 +4,7 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
@@ -91,9 +92,9 @@ class Bot:
     """`(request) -> actions`, which Python calls with a `MoveRequest` of the games that wait."""
     check: Callable[[Any, int], None] | None = None
     """`(settings, seat)` raises a ValueError where the bot cannot play."""
-    budget: int | None = None
-    """The default, for a bot that takes a budget."""
+    budget: int | None = None  # The default, for a bot that takes a budget.
     max_budget: int | None = None  # The largest that it takes.
+    file: Callable[[Any], Path] | None = None  # `(settings)` gives its weights, for `--initial`.
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """What a game may tell `parlour train`."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, ClassVar
 
 
@@ -30,10 +29,6 @@ class Training:
     def hyperparameters(self, settings: Any, network: str) -> dict[str, Any]:
         """PPO's options, where these `settings` and this `network` want others than the usual."""
         return {}
-
-    def file_of(self, bot: str, settings: Any) -> Path | None:
-        """The weights that a `bot` plays under these `settings`, so that `--initial` takes it."""
-        return None
 
     def upgrade(self, header: dict[str, Any]) -> dict[str, Any]:
         """The `header` of a checkpoint from an earlier release, as it would be written today."""

@@ -11,9 +11,9 @@ from parlour.engine import as_keywords
 from parlour.evaluation import matches, ranking, ratings
 from parlour.evaluation.gates import CAP, Gates
 from parlour.evaluation.matches import GAMES, Arena, Match, Runs
-from parlour.evaluation.report import Report, verdict_line
+from parlour.evaluation.report import Report
 from parlour.evaluation.saved import SavedResult
-from parlour.players.loading import source_of
+from parlour.players import source_of
 from parlour.records.files import recording
 from parlour.support import FilePath, checks
 
@@ -62,8 +62,8 @@ def gate(
         arena = Arena(game, checked, seed, on_illegal, writer, progress, is_gate=True)
         report = compare_players(arena, id, players, games, baseline, gates)
     if not report.passed:
-        first = next(verdict_line(gate) for gate in report.gates if not gate.passed)
-        raise AssertionError(f"{pages.text([(first,)])}\n\n{report}")
+        first = next(str(gate) for gate in report.gates if not gate.passed)
+        raise AssertionError(f"{pages.text((first,))}\n\n{report}")
     return report
 
 

@@ -36,6 +36,29 @@ class Verdict:
     needs: str | None = None  # What would settle it, if it is undecided.
     forfeited: int = 0  # Games that an opponent forfeited, which count as lost here.
 
+    def __str__(self) -> str:
+        first, *others = self.players
+        score = f"win rate against {', '.join(others)}" if others else "mean return"
+        less = "" if self.gate == "at_least" else " less the baseline's"
+        found = f"{first}'s {score}{less} is {Estimate(self.mean, self.low, self.high)}"
+        if forfeited := self.forfeited:
+            found += f", with the games that an opponent forfeited ({forfeited:,}) counted as lost"
+        return f"{'passed' if self.passed else 'FAILED'}: {found}; {self._reason()}"
+
+    def _reason(self) -> str:
+        games, unit = f"{self.games:,} games", "win rate" if len(self.players) > 1 else "return"
+        if self.gate == "at_least":
+            return f"the lower bound must reach a {unit} of {self.limit}"
+        good, bad = '"as good as the baseline"', f'"worse by {self.limit:g}"'
+        if self.gate == "better_by":
+            good, bad = f'"better by {self.limit:g}"', '"no better than the baseline"'
+        elif self.gate == "baseline":
+            bad = f'"worse by {self.limit:.3g}" (the default margin)'
+        if not self.decided:
+            return f"undecided after {games}, between {good} and {bad}: it needs {self.needs}"
+        chosen, rejected = (good, bad) if self.passed else (bad, good)
+        return f"{games} decided for {chosen} and against {rejected}"
+
 
 @dataclass(frozen=True)
 class Gates:
@@ -49,7 +72,7 @@ class Gates:
     def checked(cls, seats: int, has_baseline: bool, **limits: Any) -> "Gates":
         """From numbers, or from text such as "0.5%"."""
         given = {name: _limit(name, x, seats) for name, x in limits.items() if x is not None}
-        margins = [_spelt(name) for name in given if name != "at_least"]
+        margins = [options.spelt(name) for name in given if name != "at_least"]
         if len(margins) > 1:
             raise ValueError(f"give {' or '.join(margins)}, not both")
         if margins and not has_baseline:
@@ -121,7 +144,7 @@ def _verdict(
 
 
 def _limit(name: str, given: Any, seats: int) -> float:
-    spelt, shown = _spelt(name), checks.shown(given)
+    spelt, shown = options.spelt(name), checks.shown(given)
     is_percentage = isinstance(given, str) and "%" in given
     if is_percentage and seats == 1:
         raise ValueError(
@@ -143,7 +166,3 @@ def _limit(name: str, given: Any, seats: int) -> float:
     if seats > 1 and not 0 <= number <= 1:
         raise ValueError(f"{spelt} takes a win rate from 0 to 1, such as 0.53 or 53%, not {shown}")
     return number
-
-
-def _spelt(name: str) -> str:
-    return f"{name} ({options.flag(name)})"

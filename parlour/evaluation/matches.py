@@ -7,15 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from parlour import registry
 from parlour.engine import ON_ILLEGAL, Game, Games, Settings
-from parlour.evaluation import results, saved
+from parlour.evaluation import ratings, results, saved
 from parlour.evaluation.lineups import Lineup
-from parlour.evaluation.ratings import Folds
 from parlour.evaluation.results import MatchResult
 from parlour.evaluation.saved import SavedResult
 from parlour.evaluation.sequential import Comparison
-from parlour.players import Player, Seated, Source, loading, seat_player
+from parlour.players import Player, Seated, Source, loading, seat_player, source_of
 from parlour.records.files import RecordWriter, recording
 from parlour.support import FilePath, checks, seeds, words
 
@@ -124,8 +125,8 @@ class Arena:
 
     def enter(self, player: Any) -> Player:
         """Load a player, and check that it can play here."""
-        loaded = loading.load(Player(player), self.game)
-        self.protect(loading.source_of(loaded).paths)
+        loaded = loading.load(player, self.game)
+        self.protect(source_of(loaded).paths)
         self.seat(loaded)
         return loaded
 
@@ -185,7 +186,7 @@ class Match:
         self._at_once = min(self.deals_for(games), at_once // self._seats)
         self.lineups = [self._lineup([run, *opponents], arena.writer) for run in runs]
         self._baselines = [self._lineup([run, *opponents], None) for run in rivals]
-        self.folds = Folds()
+        self.folds = np.zeros((2, ratings.FOLDS))
         stored = (self._stored.seeds or [self._stored.score]) if self._stored else []
         self._comparison = Comparison(self._seats > 1, stored)
         self.earned = Comparison(self._seats > 1, stored)  # For gates: see `Scores.earned`.
@@ -205,7 +206,7 @@ class Match:
             baseline = [lineup.play(first, count).score for lineup in self._baselines]
             self._comparison.add([scores.score for scores in own], baseline)
             self.earned.add([scores.earned for scores in own], baseline)
-            self.folds.add(first, own[0].share)
+            self.folds += ratings.by_fold(first, own[0].share)
             self._deals += count
             if self._arena.progress is not None:
                 self._arena.progress(count * self._seats * len(own))
@@ -221,7 +222,7 @@ class Match:
 def _check_distinct(runs: Runs) -> None:
     """A run that counted twice would make the spread between seeds look smaller than it is."""
     for one, other in itertools.combinations(runs, 2):
-        ours, theirs = loading.source_of(one), loading.source_of(other)
+        ours, theirs = source_of(one), source_of(other)
         is_object = not ours.sha256 and not isinstance(one.policy, str)  # Two may have one name.
         same = one.policy is other.policy if is_object else ours.is_same(theirs)
         if same and ours.options == theirs.options:

@@ -12,29 +12,21 @@ ELO = 400 / math.log(10)  # Points to a unit of log odds.
 FOLDS = 256
 
 
-class Folds:
-    """A player's share of the wins, summed over the deals of each fold. Deal n is in fold n % 256.
+def by_fold(first: int, shares: Array) -> Array:
+    """The deals of each fold, and a player's share of their wins. Deal n is in fold n % 256.
 
     The matches of a table play the same deals, so their luck is linked. The folds show by how much.
     """
-
-    def __init__(self) -> None:
-        self.deals = np.zeros(FOLDS)
-        self.shares = np.zeros(FOLDS)
-
-    def add(self, first: int, shares: Array) -> None:
-        folds = (first + np.arange(len(shares))) % FOLDS
-        self.deals += np.bincount(folds, minlength=FOLDS)
-        self.shares += np.bincount(folds, shares, FOLDS)
+    folds = (first + np.arange(len(shares))) % FOLDS
+    return np.stack([np.bincount(folds, minlength=FOLDS), np.bincount(folds, shares, FOLDS)])
 
 
-def ratings(matches: Mapping[tuple[int, int], Folds], players: int, seats: int) -> list[Estimate]:
+def ratings(matches: Mapping[tuple[int, int], Array], players: int, seats: int) -> list[Estimate]:
     """Ratings that average 0. In match (a, b), player a has one seat and b has all the others."""
     design = np.zeros((len(matches), players))
     for row, (one, other) in zip(design, matches, strict=True):
         row[one], row[other] = 1, -1
-    deals = np.array([folds.deals for folds in matches.values()])  # Match, fold.
-    shares = np.array([folds.shares for folds in matches.values()])
+    deals, shares = np.stack(list(matches.values()), axis=1)  # Each by match and fold.
 
     # About four imaginary, even deals for each player keep one that never wins at a finite rating.
     imaginary = IMAGINARY * players / len(matches)

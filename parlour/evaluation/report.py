@@ -8,10 +8,9 @@ from parlour.display import pages
 from parlour.display.pages import Block, Rows
 from parlour.evaluation import saved
 from parlour.evaluation.gates import Verdict
-from parlour.evaluation.intervals import Estimate
 from parlour.evaluation.ranking import Lead, Standing
 from parlour.evaluation.results import MatchResult, notes_on, rows_of, with_interval
-from parlour.support import __version__
+from parlour.support import __version__, counted
 
 CAPTION = "The row's win rate against the column in every other seat, by place:"
 
@@ -45,14 +44,11 @@ class Report:
 
     def markdown(self) -> str:
         """A summary for a CI job, with the verdicts first."""
-        return pages.markdown(
-            self._heading(), [tuple(map(verdict_line, self.gates)), *self._figures()]
-        )
+        page = pages.markdown(tuple(map(str, self.gates)), *self._figures())
+        return f"### {pages.escaped(self._heading())}\n\n{page}"
 
     def __str__(self) -> str:
-        return pages.text(
-            [(self._heading(),), *self._figures(), tuple(map(verdict_line, self.gates))]
-        )
+        return pages.text((self._heading(),), *self._figures(), tuple(map(str, self.gates)))
 
     __repr__ = __str__
 
@@ -63,7 +59,7 @@ class Report:
             games = f"{counts[0]:,} to {counts[-1]:,} games{each}"
         else:
             deals = counts[0] // len(self.matches[0].players)
-            games = f"{counts[0]:,} games{each} on {deals:,} {'deal' if deals == 1 else 'deals'}"
+            games = f"{counts[0]:,} games{each} on {counted(deals, 'deal')}"
         return f"{self._title}: {games}, seed {self._about['seed']}"
 
     def _figures(self) -> list[Block]:
@@ -79,31 +75,6 @@ class Report:
         leads = (f"{x.method} less {x.over}: {x.difference:{spec}}" for x in self.leads)
         cross_table: list[Block] = [(CAPTION,), self._cross_table] if self._cross_table else []
         return [_ranking(self.ranking, first), *cross_table, tuple(leads), tuple(notes)]
-
-
-def verdict_line(gate: Verdict) -> str:
-    first, *others = gate.players
-    score = f"win rate against {', '.join(others)}" if others else "mean return"
-    less = "" if gate.gate == "at_least" else " less the baseline's"
-    found = f"{first}'s {score}{less} is {Estimate(gate.mean, gate.low, gate.high)}"
-    if gate.forfeited:
-        found += f", with the games that an opponent forfeited ({gate.forfeited:,}) counted as lost"
-    return f"{'passed' if gate.passed else 'FAILED'}: {found}; {_reason(gate)}"
-
-
-def _reason(gate: Verdict) -> str:
-    games, unit = f"{gate.games:,} games", "win rate" if len(gate.players) > 1 else "return"
-    if gate.gate == "at_least":
-        return f"the lower bound must reach a {unit} of {gate.limit}"
-    good, bad = '"as good as the baseline"', f'"worse by {gate.limit:g}"'
-    if gate.gate == "better_by":
-        good, bad = f'"better by {gate.limit:g}"', '"no better than the baseline"'
-    elif gate.gate == "baseline":
-        bad = f'"worse by {gate.limit:.3g}" (the default margin)'
-    if not gate.decided:
-        return f"undecided after {games}, between {good} and {bad}: it needs {gate.needs}"
-    chosen, rejected = (good, bad) if gate.passed else (bad, good)
-    return f"{games} decided for {chosen} and against {rejected}"
 
 
 def _ranking(ranking: tuple[Standing, ...], sample: MatchResult) -> Rows:

@@ -38,7 +38,7 @@ class MatchResult:
 
     def __str__(self) -> str:
         notes = *notes_on(self), f"{self.games:,} games, seed {self.seed}"
-        return pages.text([rows_of(self), notes[:-1] if self.seed is None else notes])
+        return pages.text(rows_of(self), notes[:-1] if self.seed is None else notes)
 
 
 def pooled(runs: Sequence[MatchResult]) -> MatchResult:

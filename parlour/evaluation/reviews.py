@@ -11,13 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from parlour import registry
 from parlour.engine import Array, Game, Settings
 from parlour.evaluation import matches
 from parlour.evaluation.results import MatchResult
 from parlour.records.files import read_records, recording
-from parlour.records.record import GameRecord
-from parlour.records.replay import replay
+from parlour.records.record import GameRecord, states_at
 from parlour.support import checks
 
 MAX_GAMES = 1_000_000
@@ -41,8 +39,5 @@ def played(
 def moves_of(record: GameRecord, seat: int) -> tuple[Array, Array, Array]:
     """For each of a seat's moves: its index in the record, the state before it, and the action."""
     points = np.array([i for i, mover in enumerate(record.seats) if mover == seat], np.int64)
-    actions = np.array(record.actions, np.int64)
-    game, deal = registry.game_named(record.game), record.settings.read_deal(record.deal)
-    stops = np.append(points, len(actions))  # A replay needs a stop, and a seat may never move.
-    states = replay(game, record.settings, deal, actions, stops).states[:-1]
-    return points, states, actions[points]
+    states = states_at(record, [*points, len(record.actions)])  # A seat may never move.
+    return points, states[:-1], np.array(record.actions)[points]

@@ -13,7 +13,7 @@ import msgspec
 from parlour import registry
 from parlour.engine import Game, Settings, as_keywords
 from parlour.evaluation.results import RATES, MatchResult
-from parlour.players import Player, Source, loading
+from parlour.players import Player, Source, loading, source_of
 from parlour.support import checks, files
 
 FORMAT = 1
@@ -24,13 +24,10 @@ class _Stored(msgspec.Struct):
     settings: dict[str, Any]
     players: list[str]
     matches: list[MatchResult]
-    sources: list[Source] = []  # 0.1.0 stored neither this key nor the next.
+    format: int = FORMAT  # 0.1.0 stored none of the keys from here on.
+    sources: list[Source] = []
     on_illegal: str = "raise"
     methods: dict[str, Any] = {}
-
-
-class _Version(msgspec.Struct):
-    format: int = FORMAT
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ class SavedResult:
 
     def against(self, opponents: Sequence[Player]) -> MatchResult:
         for opponent in opponents:
-            if not loading.source_of(opponent).identified:
+            if not source_of(opponent).identified:
                 raise ValueError(
                     f"nothing tells whether the baseline {self.path} played this {opponent.name}: "
                     "name it with parlour.Player(..., name=...), there and here"
@@ -82,8 +79,7 @@ def read(path: str, game: Game, settings: Settings, on_illegal: str) -> SavedRes
         if not content.strip():
             raise ValueError("it is empty, as a shell's > leaves a file before the command starts")
         fields = json.loads(content)
-        if (version := msgspec.convert(fields, _Version).format) > FORMAT:
-            raise ValueError(f"a newer Parlour wrote it, in format {checks.shown(version)}")
+        checks.readable(fields, FORMAT)
         stored = msgspec.convert(fields, _Stored)
         _check_same_experiment(stored, game, settings, on_illegal)
         return _result(path, stored, game, settings.players)
@@ -112,7 +108,7 @@ def _check_same_experiment(
 
 def _result(path: str, stored: _Stored, game: Game, seats: int) -> SavedResult:
     names, bots = stored.players, ["random", *game.bots]
-    sources = stored.sources or [loading.source_of(loading.parse(name)) for name in names]
+    sources = stored.sources or [source_of(loading.parse(name)) for name in names]
     sources = [replace(each, player=checks.canonical(each.player, bots)) for each in sources]
     if not stored.matches or not seats <= len(names) == len(sources):
         raise ValueError("it lacks a match, a player or a player's source")
@@ -125,9 +121,8 @@ def _result(path: str, stored: _Stored, game: Game, seats: int) -> SavedResult:
     for others, result in zip(opponents, stored.matches, strict=False):
         if result.players != tuple(names[k] for k in [0, *others]) or not _is_possible(result):
             raise ValueError(f"the match of {', '.join(result.players)} is damaged")
-        matches.append(
-            ([sources[k] for k in others], replace(result, baseline=None, difference=None))
-        )
+        alone = replace(result, baseline=None, difference=None)
+        matches.append(([sources[k] for k in others], alone))
     return SavedResult(path, sources[0], matches)
 
 
@@ -147,7 +142,7 @@ def _is_possible(result: MatchResult) -> bool:
 
 def _is_same(result: MatchResult, k: int, stored: Source, opponent: Player) -> bool:
     """Whether this is the `k`th opponent of a saved match. `transfer` changes no move."""
-    source = loading.source_of(opponent)
+    source = source_of(opponent)
     theirs, ours = dict(stored.options), dict(source.options)
     if not result.forfeits:  # Before 0.3, only the player's name told of its loader.
         name = result.players[k + 1]

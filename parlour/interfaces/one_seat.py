@@ -149,8 +149,7 @@ def _as_data(opponent: Any) -> Any:
         return {"players": _as_data(opponent.players), "weights": list(opponent.weights)}
     if not (isinstance(opponent, Player) and isinstance(opponent.policy, str)):
         raise TypeError("not a named player")
-    options = opponent.options | opponent.perception
-    return {"player": opponent.policy, "name": opponent.given_name, **options}
+    return {"player": opponent.policy, "name": opponent.given_name, **opponent.options}
 
 
 def from_spec(opponent: Any) -> Any:

@@ -1,6 +1,5 @@
 """Players that are spelt as text: `recent,notebook=5`, `model.zip,sample`, `my_module:policy`."""
 
-import dataclasses
 import inspect
 import json
 import os
@@ -45,14 +44,13 @@ def is_bot(player: Player) -> bool:
     return is_word and "loader" not in player.perception
 
 
-def load(player: Player, game: Game) -> Player:
+def load(given: Any, game: Game) -> Player:
     """The same player, with a bot's proper name or a loaded policy in place of any text."""
-    bots = ["random", *game.bots]
+    player, bots = Player(given), ["random", *game.bots]
     if not isinstance(player.policy, str) or player.policy in bots:
         return player
     spelt = _spelt_out(player, game)
-    source, name = spelt.policy, spelt.name
-    options = spelt.options | spelt.perception
+    source, name, options = spelt.policy, spelt.name, spelt.options
     if is_bot(spelt) and (checks.canonical(source, bots) in bots or not os.path.isdir(source)):
         bot = checks.choice(f"a bot of {game.name}", source, bots)
         name = re.sub(rf"^{source}(?=$|[,(])", bot, name)  # RECENT,notebook=5 is recent,notebook=5.
@@ -66,7 +64,7 @@ def load(player: Player, game: Game) -> Player:
     if player.given_name and not origin.identified:  # A file whose loader is a lambda, say.
         origin = Source(source, origin.options | {"name": name}, origin.sha256)
     loaded = Player(policy, name=name, **options)
-    loaded.source = origin
+    loaded.origin = origin
     return loaded
 
 
@@ -81,35 +79,15 @@ def seeds_of(player: Player, game: Game) -> list[Player]:
     run = folder / "run.json"
     if run.is_file() and not json.loads(run.read_bytes()).get("finished"):
         raise ValueError(f"the run in {folder} has not finished: go on with it by --resume")
-    options = spelt.options | spelt.perception
-    return [Player(seed, name=spelt.name, **options) for seed in _seed_folders(folder)]
-
-
-def source_of(loaded: Player, *other_seeds: Player) -> Source:
-    """Where a loaded player came from, and the options that it plays with."""
-    source = loaded.source or sources.of_object(loaded.policy, loaded.given_name)
-    chosen = {name: value for name, value in loaded.options.items() if value}
-    options = sources.as_stored(source.options | loaded.perception | chosen)
-    hashes = dict(source.sha256)
-    for seed in other_seeds:
-        hashes |= source_of(seed).sha256
-    return dataclasses.replace(source, options=options, sha256=hashes)
-
-
-def from_file(policy: Any, file: files.FilePath, **perception: Any) -> Player:
-    """The player for a policy that was read from this file."""
-    player = Player(policy, name=os.fspath(file), **perception)
-    player.source = Source(os.fspath(file), {}, {str(file): files.sha256(files.path(file))})
-    return player
+    return [Player(seed, name=spelt.name, **spelt.options) for seed in _seed_folders(folder)]
 
 
 def _spelt_out(player: Player, game: Game) -> Player:
     """With the options in its text moved out of it. Those that were given as keywords win."""
     spelt = parse(player.policy)
     name = player.given_name or (player.name if spelt.name == player.policy else spelt.name)
-    given = [*spelt.perception.items(), *player.perception.items()]
+    given = [*spelt.options.items(), *player.options.items()]
     options = {checks.canonical(key, game.perception): value for key, value in given}
-    options |= {key: value or spelt.options[key] for key, value in player.options.items()}
     return Player(spelt.policy, name=name, **options)
 
 

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from parlour.players import sources
 from parlour.players.kinds import has_state, is_sb3
 from parlour.players.sources import Source
 from parlour.support import PlayerError, checks
@@ -38,9 +39,9 @@ class Player:
         name: str | None = None,
         **perception: Any,
     ) -> None:
-        self.source: Source | None = None  # Set for a player that was loaded.
+        self.origin: Source | None = None  # Set for a player that was loaded.
         if isinstance(player, Player):
-            self.source, transfer = player.source, transfer or player.transfer
+            self.origin, transfer = player.origin, transfer or player.transfer
             budget = player.budget if budget is None else budget
             sample, name = sample or player.sample, name or player.given_name
             player, perception = player.policy, player.perception | perception
@@ -69,8 +70,9 @@ class Player:
 
     @property
     def options(self) -> dict[str, Any]:
-        """How it plays, as keywords for `Player`."""
-        return {"budget": self.budget, "sample": self.sample, "transfer": self.transfer}
+        """What it perceives and how it plays, where those were given, as keywords for `Player`."""
+        how = {"budget": self.budget, "sample": self.sample, "transfer": self.transfer}
+        return self.perception | {name: value for name, value in how.items() if value}
 
     @property
     def name(self) -> str:
@@ -123,3 +125,13 @@ class Pool:
 
 def as_players(entry: Any) -> Player | tuple[Player, ...]:
     return tuple(map(Player, entry)) if checks.is_sequence(entry) else Player(entry)
+
+
+def source_of(loaded: Player, *other_seeds: Player) -> Source:
+    """Where a loaded player came from, and the options that it plays with."""
+    source = loaded.origin or sources.of_object(loaded.policy, loaded.given_name)
+    hashes = dict(source.sha256)
+    for seed in other_seeds:
+        hashes |= source_of(seed).sha256
+    options = sources.as_stored(source.options | loaded.options)
+    return Source(source.player, options, hashes, source.identified)

@@ -16,6 +16,7 @@ from parlour.players.ids import IdRanges
 from parlour.players.player import Player
 from parlour.players.request import Request
 from parlour.players.seated import Seated, check_bot, seat_player
+from parlour.players.seating import Plan
 from parlour.support import ForfeitWarning, IllegalActionError, PlayerError, checks
 
 # Entered before the games at these indices each make one move, and left after it. The actions
@@ -26,13 +27,7 @@ Watcher = Callable[[Games, Array], AbstractContextManager[Any]]
 class Runner:
     """The caller plays every seat, unless `plan` says otherwise. `watch` sees every move."""
 
-    def __init__(
-        self,
-        games: Games,
-        plan: seating.Plan | None = None,
-        *,
-        watch: Watcher | None = None,
-    ) -> None:
+    def __init__(self, games: Games, plan: Plan | None = None, watch: Watcher | None = None):
         self.games = games
         self.players: dict[int, Seated] = {}  # Those that Python calls, by their numbers.
         self._watch = watch
@@ -40,9 +35,10 @@ class Runner:
         self._ready = False
         self._asking = False
         self._vets_legality = games.on_illegal != "random"  # Until the one warning is given.
-        self.seat(plan or seating.every_seat(games.settings))
+        seats = games.settings.players
+        self.seat(plan or Plan([[[None] * seats] * seats]))
 
-    def seat(self, plan: seating.Plan) -> None:
+    def seat(self, plan: Plan) -> None:
         """Set who plays from each game's next deal on."""
         playing = set(np.unique(self.games.episodes["player"]).tolist()) if self.players else set()
         self.players = {n: player for n, player in self.players.items() if n in playing}
@@ -105,7 +101,7 @@ class Runner:
         """What a bot would play for the seat to move in each game."""
         self.check_ready()
         games = self.games
-        player = loading.load(Player(bot), games.game)
+        player = loading.load(bot, games.game)
         if not isinstance(player.policy, str) or player.perception:
             raise TypeError(
                 f"bot_actions takes a bot's name, which sees what the seat sees, not {player.name}"
@@ -232,7 +228,7 @@ class SingleRunner(Runner):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_bound": None}
 
-    def seat(self, plan: seating.Plan) -> None:
+    def seat(self, plan: Plan) -> None:
         super().seat(plan)
         self._bound: Callable[[], int] | None = None
 

@@ -7,48 +7,39 @@ import numpy as np
 import torch
 from gymnasium.spaces import Dict
 
-from parlour.engine import Array, Game, Settings
+from parlour.engine import Array
 from parlour.players import sb3_models
 from parlour.players.ids import States
 from parlour.players.kinds import eval_mode, sb3_policy
 from parlour.players.player import Player
 from parlour.players.request import Request
-from parlour.players.transfer import check_training
-from parlour.support import PlayerError
+
+DIVERGED = "it scores its actions as NaN or infinite, as after training that has diverged"
 
 
 class ModelPlayer:
     """Plays the legal action that the model likes best, so models that cannot mask play too."""
 
-    def __init__(self, player: Player, game: Game, settings: Settings) -> None:
-        self.name = name = player.name
-        self.model = sb3_models.owner(player.policy)
-        self.sample = player.sample
+    def __init__(self, player: Player) -> None:
+        self.model, self.sample = sb3_models.owner(player.policy), player.sample
         self.memory: States | None = None  # An LSTM's hidden and cell states.
-        self.takes_dict = isinstance(self.network.observation_space, Dict)
-        check_training(player, sb3_models.training_of(self.model), game, settings)
-        shape = sb3_models.box_of(self.network.observation_space).shape
-        size = game.layout(settings).size
-        if shape != (size,):
-            raise PlayerError(
-                f"player {name} was trained on observations of shape {shape}, but here they "
-                f"have shape ({size},): check the game, its settings and the view. "
-                "A model that learned under VecFrameStack needs a function that stacks for it"
+
+    def fault(self, size: int, actions: int) -> str | None:
+        """Why it cannot play a game with observations of this size and so many actions."""
+        network = self.network
+        if (shape := sb3_models.box_of(network.observation_space).shape) != (size,):
+            return (
+                f"was trained on observations of shape {shape}, but here they have shape "
+                f"({size},): check the game, its settings and the view. A model that learned "
+                "under VecFrameStack needs a function that stacks for it"
             )
-        if getattr(self.network.action_space, "n", None) != settings.actions:
-            raise PlayerError(
-                f"player {name} was trained on {self.network.action_space}, "
-                f"but this game has {settings.actions} actions"
-            )
-        if not any(hasattr(self.network, n) for n in ("get_distribution", "q_net", "quantile_net")):
-            raise PlayerError(
-                f"player {name} gives neither chances nor values for its actions: "
-                "pass a function policy(observations, masks) that calls it"
-            )
-        if self.sample and not hasattr(self.network, "get_distribution"):
-            raise PlayerError(f"player {name} cannot sample: it has values, not a policy")
-        if fault := sb3_models.fault_in_statistics(self.model):
-            raise PlayerError(f"player {name} {fault}")
+        if getattr(network.action_space, "n", None) != actions:
+            return f"was trained on {network.action_space}, but this game has {actions} actions"
+        if not any(hasattr(network, n) for n in ("get_distribution", "q_net", "quantile_net")):
+            return "gives neither chances nor values: pass a policy(observations, masks) to call it"
+        if self.sample and not hasattr(network, "get_distribution"):
+            return "cannot sample: it has values, not a policy"
+        return sb3_models.fault_in_statistics(self.model)
 
     @property
     def network(self) -> Any:
@@ -59,25 +50,17 @@ class ModelPlayer:
             with torch.no_grad(), eval_mode(self.network):
                 scores = self._scores(request).cpu().numpy().astype(np.float64)
         except ValueError:  # Torch's distributions refuse NaN, with a page of numbers.
-            self._check_weights()
-            raise
+            if all(weights.isfinite().all() for weights in self.network.parameters()):
+                raise
+            raise ValueError(DIVERGED) from None
         scores[request.masks == 0] = -np.inf
         if not np.isfinite(scores.max(1)).all():
-            self._check_weights()
-            raise PlayerError(f"player {self.name} scores its actions as NaN or infinite")
+            raise ValueError(DIVERGED)
         return request.draw(scores) if self.sample else np.asarray(scores.argmax(1))
-
-    def _check_weights(self) -> None:
-        for layer, weights in self.network.named_parameters():
-            if not weights.isfinite().all():
-                raise PlayerError(
-                    f"player {self.name} has NaN or infinite weights in {layer}: "
-                    "its training has diverged"
-                ) from None
 
     def _scores(self, request: Request) -> Any:
         seen: Any = request.observations
-        if self.takes_dict:
+        if isinstance(self.network.observation_space, Dict):
             seen = {"observation": seen, "action_mask": request.masks}
         if statistics := sb3_models.statistics_of(self.model):
             seen = statistics.normalise(seen)

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from parlour.engine import Array, Bot, Game, Settings
+from parlour.engine import Array, Bot, Game, Settings, as_keywords
 from parlour.engine.loop import RANDOM, bot_code
 from parlour.players import loading
 from parlour.players.kinds import eval_mode, has_state, is_sb3
 from parlour.players.player import Player
 from parlour.players.request import Request
-from parlour.players.transfer import check_training
 from parlour.support import PlayerError, checks
 
 
@@ -30,9 +29,9 @@ def chance(settings: Settings) -> Seated:
     return Seated("chance", settings, partial(_ask_bot, RANDOM), RANDOM)
 
 
-def seat_player(player: Player, game: Game, settings: Settings) -> Seated:
-    """Check that `player` can play this game, before anything changes."""
-    player = loading.load(player, game)
+def seat_player(given: Any, game: Game, settings: Settings) -> Seated:
+    """Load a player, and check that it can play this game, before anything changes."""
+    player = loading.load(given, game)
     policy = player.policy
     checks.known_names(f"option of player {player.name}:", player.perception, game.perception)
     if player.sample and not (is_sb3(policy) or hasattr(policy, "parlour_logits")):
@@ -47,11 +46,43 @@ def seat_player(player: Player, game: Game, settings: Settings) -> Seated:
         check(settings)
     if is_sb3(policy):
         from parlour.players.sb3 import ModelPlayer
+        from parlour.players.sb3_models import training_of
 
-        return Seated(player.name, settings, ModelPlayer(player, game, settings))
+        model = ModelPlayer(player)
+        check_training(player, training_of(model.model), game, settings)
+        if fault := model.fault(game.layout(settings).size, settings.actions):
+            raise PlayerError(f"player {player.name} {fault}")
+        return Seated(player.name, settings, model)
     check_training(player, getattr(policy, "parlour_training", None), game, settings)
     choose = partial(_ask_policy, policy, player.sample)
     return Seated(player.name, settings, choose, remembers=policy if has_state(policy) else None)
+
+
+def check_training(
+    player: Player, stamp: dict[str, Any] | None, game: Game, settings: Settings
+) -> None:
+    """Raise unless a model with this `Game.stamp` may play a seat with these settings."""
+    if stamp is None:
+        return
+    if stamp["game"] != game.name:
+        raise PlayerError(f"player {player.name} was trained for {stamp['game']}, not {game.name}")
+    learned = game.settings(**stamp["settings"])
+    then, now = as_keywords(learned), as_keywords(settings)
+    changed = [name for name in now if then[name] != now[name] and name not in game.transferable]
+    shapes = {(game.layout(each).size, each.actions) for each in (learned, settings)}
+    if not changed or (player.transfer and len(shapes) == 1):
+        return
+    theirs, ours = (", ".join(f"{n}={checks.shown(v[n])}" for n in changed) for v in (then, now))
+    cure = "Choose the id or the settings that it learned on"
+    if set(changed) <= set(game.perception):
+        option = ",".join(f"{name}={then[name]}" for name in changed)
+        cure += f", or give it its own perception with the option {option}"
+    if len(shapes) == 1:
+        cure += ". To play it here all the same, add the option transfer: FILE,transfer or "
+        cure += "Player(..., transfer=True)"
+    else:
+        cure += ". Even transfer cannot help, since its observations or actions have another shape"
+    raise PlayerError(f"player {player.name} was trained for {theirs}, not {ours}. {cure}")
 
 
 def check_bot(bot: Bot, settings: Settings, seats: Iterable[int]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from parlour.engine import CHANCE, Array, Game, Settings
 from parlour.engine.loop import CALLER, SEATING_TYPE
-from parlour.players.player import Player, Pool, as_players
+from parlour.players.player import Player, Pool
 from parlour.players.seated import Seated, chance, seat_player
 
 
@@ -16,10 +16,6 @@ class Plan(NamedTuple):
     # By a pool's opponent, the agent's seat, then the seat. None is the caller.
     seats: Sequence[Sequence[Sequence[Seated | None]]]
     weights: Sequence[float] = (1.0,)
-
-
-def every_seat(settings: Settings) -> Plan:
-    return Plan([[[None] * settings.players] * settings.players])
 
 
 def against(opponent: Any, game: Game, settings: Settings, agent: Seated | None = None) -> Plan:
@@ -32,7 +28,7 @@ def against(opponent: Any, game: Game, settings: Settings, agent: Seated | None 
     pool = opponent if isinstance(opponent, Pool) else Pool([opponent])
     count = settings.players - 1
     seats = []
-    for entry in map(as_players, pool.players):
+    for entry in pool.players:
         if isinstance(entry, Player):
             others = [seat_player(entry, game, settings)] * count
         elif len(entry) == count:

@@ -33,11 +33,8 @@ class _Result(msgspec.Struct, forbid_unknown_fields=True):
     forfeit: bool
 
 
-class _Version(msgspec.Struct):
+class _Line(msgspec.Struct, forbid_unknown_fields=True):
     format: int
-
-
-class _Line(_Version, forbid_unknown_fields=True):
     game: str
     settings: dict[str, Any]
     players: tuple[str, ...]
@@ -156,8 +153,7 @@ def _from_line(raw: bytes) -> GameRecord | None:
         return None
     try:
         fields = json.loads(text)
-        if (version := msgspec.convert(fields, _Version).format) > FORMAT:
-            raise ValueError(f"a newer Parlour wrote it, in format {checks.shown(version)}")
+        checks.readable(fields, FORMAT)
         line = msgspec.convert(fields, _Line)
     except (json.JSONDecodeError, msgspec.ValidationError, RecursionError) as cause:
         raise ValueError(f"this is not a whole game record, in JSON on one line: {cause}") from None

@@ -54,8 +54,7 @@ class GameRecord:
 
         resting = np.array([*self.decisions, last], np.int64)
         stops, order = np.unique(resting[np.searchsorted(resting, wanted)], return_inverse=True)
-        deal, actions = self.settings.read_deal(self.deal), np.array(self.actions, np.int64)
-        load_states(games, replay(game, games.settings, deal, actions, stops).states[order])
+        load_states(games, states_at(self, stops)[order])
         return games
 
     def perceived(self, **perception: Any) -> "GameRecord":
@@ -73,12 +72,18 @@ class GameRecord:
         settings = replace(self.settings, **perception)
         if not (seats := _changed_seats(self.settings, settings)):
             return replace(self, settings=settings)
-        deal, actions = settings.read_deal(self.deal), np.array(self.actions, np.int64)
+        deal = settings.read_deal(self.deal)
         if self.forfeit:
             raise ValueError("a game that was forfeited cannot be perceived in another way")
-        if not (moves := reperceive(game, self.settings, settings, seats, deal, actions)):
+        if not (moves := reperceive(game, self.settings, settings, seats, deal, self.actions)):
             raise ValueError(f"with {perception}, this game needs a move that nobody made")
         return replayed(game, settings, self.players, deal, moves)
+
+
+def states_at(record: GameRecord, points: Any) -> Array:
+    """The game after each rising number of its actions."""
+    game, deal = registry.game_named(record.game), record.settings.read_deal(record.deal)
+    return replay(game, record.settings, deal, record.actions, points).states
 
 
 def replayed(
@@ -88,11 +93,10 @@ def replayed(
     if not moves or min(moves) < 0 or max(moves) >= MAX_ACTIONS:
         wanted = f"a list of integers from 0 to {MAX_ACTIONS - 1}"
         raise ValueError(f"actions must be {wanted}, not {checks.shown(moves)}")
-    actions, count = np.array(moves, np.int64), len(moves)
-    states, seats, forfeit = replay(game, settings, deal, actions, np.array([count], np.int64))
-    played = len(seats)
-    if forfeit and (played < count or seats[-1] == CHANCE or actions[-1] >= settings.actions):
-        raise ValueError(f"actions[{played - 1}] is {actions[played - 1]}, which is illegal there")
+    states, seats, forfeit = replay(game, settings, deal, moves, [len(moves)])
+    played, count = len(seats), len(moves)
+    if forfeit and (played < count or seats[-1] == CHANCE or moves[-1] >= settings.actions):
+        raise ValueError(f"actions[{played - 1}] is {moves[played - 1]}, which is illegal there")
     if played < count:
         raise ValueError(f"the game is over after {played} of its {count} actions")
     if not states["over"][0]:

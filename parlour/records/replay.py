@@ -1,7 +1,6 @@
 """Plays recorded actions through a game's rules. No randomness is involved."""
 
 import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,23 +14,25 @@ class Replay(NamedTuple):
     forfeit: bool  # The last of those was illegal.
 
 
-def replay(game: Game, settings: Settings, deal: Array, actions: Array, stops: Array) -> Replay:
+def replay(game: Game, settings: Settings, deal: Array, actions: Any, stops: Any) -> Replay:
     """Play checked `actions`, and keep the game as it is after each rising number of them."""
-    box = _box(game, settings)
+    box, actions, stops = _box(game, settings), np.array(actions, "i8"), np.array(stops, "i8")
     states, seats = np.empty(len(stops), box.dtype), np.empty(len(actions), np.int8)
-    played, illegal = _loop(game, box.dtype)(states, box, deal, actions, stops, seats)
+    play_through, _ = _loops(game, box.dtype)
+    played, illegal = play_through(states, box, deal, actions, stops, seats)
     return Replay(states, seats[:played], illegal)
 
 
 def reperceive(
-    game: Game, old: Settings, new: Settings, seats: int, deal: Array, actions: Array
+    game: Game, old: Settings, new: Settings, seats: int, deal: Array, actions: Any
 ) -> list[int]:
     """A whole game's actions, if `seats` perceived as `new` says; none if that cannot be told."""
     if game.remembering is None:
         raise ValueError(f"a record of {game.name} cannot be replayed in another perception")
     boxes = np.concatenate([_box(game, old), _box(game, new)], dtype=_box(game, old).dtype)
     out = np.empty(len(actions) * (new.players + 1), np.int64)
-    count = _lockstep(game, boxes.dtype)(boxes.copy(), boxes, seats, deal, actions, out)
+    _, play_both = _loops(game, boxes.dtype)
+    count = play_both(boxes.copy(), boxes, seats, deal, np.array(actions, "i8"), out)
     return list(out[:count].tolist())
 
 
@@ -43,8 +44,9 @@ def _box(game: Game, settings: Settings) -> Array:
 
 
 @functools.cache
-def _loop(game: Game, state_type: np.dtype[Any]) -> Callable[..., tuple[int, bool]]:
+def _loops(game: Game, state_type: np.dtype[Any]) -> tuple[Any, Any]:
     rules = game.rules
+    remembering: Any = game.remembering
 
     @kernel
     def play_through(
@@ -66,15 +68,6 @@ def _loop(game: Game, state_type: np.dtype[Any]) -> Callable[..., tuple[int, boo
                     rules.step(state, actions[played])
                 played += 1
         return played, illegal
-
-    entry: Callable[..., tuple[int, bool]] = compiled(play_through, state_type)
-    return entry
-
-
-@functools.cache
-def _lockstep(game: Game, state_type: np.dtype[Any]) -> Callable[..., int]:
-    rules = game.rules
-    remembering: Any = game.remembering
 
     @kernel
     def play_both(
@@ -104,5 +97,4 @@ def _lockstep(game: Game, state_type: np.dtype[Any]) -> Callable[..., int]:
             count += 1
         return count
 
-    entry: Callable[..., int] = compiled(play_both, state_type)
-    return entry
+    return compiled(play_through, state_type), compiled(play_both, state_type)

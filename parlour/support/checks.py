@@ -130,3 +130,10 @@ def one_action(value: Any) -> int:
     if is_integer(value):
         return int(value)
     return int(integers("a single game's actions", value, ()))
+
+
+def readable(stored: object, newest: int) -> None:
+    """Raise if what a file stored has a `format` that this version does not know."""
+    found = stored.get("format") if isinstance(stored, dict) else None
+    if is_integer(found) and found > newest:
+        raise ValueError(f"a newer Parlour wrote it, in format {shown(found)}")

@@ -17,8 +17,18 @@ def options(cls: Any) -> list[dataclasses.Field[Any]]:
     return [field for field in dataclasses.fields(cls) if "help" in field.metadata]
 
 
+def take(cls: type, keywords: dict[str, Any]) -> dict[str, Any]:
+    """Remove those of the keywords that are fields of this dataclass, and return them."""
+    return {f.name: keywords.pop(f.name) for f in dataclasses.fields(cls) if f.name in keywords}
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def spelt(name: str) -> str:
+    """For an error, which does not know whether it came as a keyword or as a flag."""
+    return f"{name} ({flag(name)})"
 
 
 def kind(field: dataclasses.Field[Any]) -> Any:
@@ -32,7 +42,7 @@ def check(instance: Any) -> None:
         value, limits = getattr(instance, field.name), field.metadata["limits"]
         if value is None and field.default is None:
             continue
-        name = f"{field.name} ({flag(field.name)})"
+        name = spelt(field.name)
         if field.type is bool:
             value = checks.flag(name, value)
         elif limits:

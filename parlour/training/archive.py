@@ -30,9 +30,7 @@ def read(file: files.FilePath) -> tuple[dict[str, Any], dict[str, Array]]:
             if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_BYTES >> 20} MiB")
             header = json.loads(str(archive["header"]))
-            if header["format"] != FORMAT:
-                found = checks.shown(header["format"])
-                raise ValueError(f"its format is {found}, and this version reads {FORMAT}")
+            checks.readable(header, FORMAT)
             return header, {name: np.asarray(archive[name]) for name in archive if name != "header"}
         except KeyError as error:
             raise ValueError(f"cannot read weights from {file}: it lacks {error}") from None

@@ -1,23 +1,27 @@
 """The options of a run, from which the flags of `parlour train` come."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from parlour.support import files, options
+from parlour.support import options
 from parlour.support.options import option
 
 SELF = "self"  # The opponent, in self-play.
 # These change nothing that has been learned, so a resumed run may have others.
-FREE = "steps", "games", "device", "jobs", "tensorboard", "quiet"
+FREE = "steps", "games", "device", "jobs", "tensorboard"
+UNSTORED = "out", "resume", "overwrite", "quiet"  # These hold for one command only.
 
 
 @dataclass(frozen=True)
 class Config:
     """A hyperparameter that is None takes the default of its game, algorithm and network."""
 
-    id: str
+    id: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
+
+    out: Any = option("the run's folder (default: a new runs/GAME-N)", metavar="FOLDER")
+    resume: bool = option("go on with the run in that folder, or the latest one in runs/", False)
+    overwrite: bool = option("replace a run that is in that folder", False)
 
     algorithm: str | None = option("ppo, or in Olympics afterstate (default: the game's choice)")
     network: Any = option(
@@ -58,21 +62,5 @@ class Config:
         options.check(self)
         if self.seed + self.seeds > 2**32:
             raise ValueError(f"the last seed must be below {2**32:,}")
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a run is kept."""
-
-    out: Any = option("the run's folder (default: a new runs/GAME-N)", metavar="FOLDER")
-    resume: bool = option("go on with the run in that folder, or the latest one in runs/", False)
-    overwrite: bool = option("replace a run that is in that folder", False)
-
-    def __post_init__(self) -> None:
-        options.check(self)
         if self.resume and self.overwrite:
             raise ValueError("--resume keeps a run and --overwrite replaces it: choose one")
-
-    @property
-    def folder(self) -> Path | None:
-        return None if self.out is None else files.path(self.out, "out")

@@ -1,6 +1,5 @@
 """A run's folder: what describes the run, its checkpoint and its curve."""
 
-import csv
 import importlib.metadata
 import json
 import platform
@@ -11,14 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from parlour.support import __version__, extras, files
+from parlour.support import __version__, checks, extras, files
 from parlour.training.result import Run
 
 FORMAT = 1
 AGENT, CHECKPOINT, RUN = "agent.npz", "checkpoint.npz", "run.json"
 OWN = AGENT, CHECKPOINT, "curve.csv", "curve.png", "tensorboard", RUN
-
-Curve = Sequence[Sequence[float]]  # Steps, and the score's mean, low and high.
 
 
 def latest() -> Path:
@@ -50,13 +47,10 @@ def options_in(folder: Path) -> dict[str, Any] | None:
         return None
     try:
         run = json.loads((folder / RUN).read_bytes())
+        checks.readable(run, FORMAT)
     except ValueError as error:
         raise ValueError(f"cannot read {folder / RUN}: {error}") from None
-    if not isinstance(run, dict) or "options" not in run:
-        return None
-    if run.get("format") != FORMAT:
-        raise ValueError(f"{folder / RUN} has format {run.get('format')}, and not {FORMAT}")
-    return dict(run["options"])
+    return run.get("options") if isinstance(run, dict) else None
 
 
 def describe(folder: Path, options: Mapping[str, Any], **facts: Any) -> None:
@@ -66,23 +60,24 @@ def describe(folder: Path, options: Mapping[str, Any], **facts: Any) -> None:
     files.write_text(folder / RUN, json.dumps(run, indent=2) + "\n")
 
 
-def metric(has_opponents: bool) -> str:
-    return "win_rate" if has_opponents else "mean_return"
-
-
 def finish(run: Run, options: Mapping[str, Any]) -> None:
-    measure = metric(bool(run.opponents))
-    write_curve(run.folder, measure, run.curve)
+    write_curve(run.folder, options, run.curve)
     if run.curve:
-        draw_curve(run, measure)
+        draw_curve(run, _metric(options))
     facts = {"steps_done": run.steps, "cpu_seconds": round(run.cpu_seconds, 1)}
-    scores = {measure: {name: vars(score) for name, score in run.scores.items()}}
+    scores = {_metric(options): {name: vars(score) for name, score in run.scores.items()}}
     describe(run.folder, options, finished=True, **facts, **scores)
 
 
-def write_curve(folder: Path, metric: str, curve: Curve) -> None:
-    with files.replacing(folder / "curve.csv") as temporary, temporary.open("w", newline="") as out:
-        csv.writer(out, lineterminator="\n").writerows([["steps", metric, "low", "high"], *curve])
+def write_curve(folder: Path, options: Mapping[str, Any], curve: list[list[float]]) -> None:
+    rows: list[Any] = [["steps", _metric(options), "low", "high"], *curve]
+    files.write_text(folder / "curve.csv", "".join(",".join(map(str, row)) + "\n" for row in rows))
+    if options["tensorboard"]:  # Afresh, so that the log can hold no point that curve.csv lacks.
+        shutil.rmtree(folder / "tensorboard", ignore_errors=True)
+        writer = extras.need("torch.utils.tensorboard", "train").SummaryWriter
+        with writer(folder / "tensorboard") as log:
+            for steps, mean, *_ in curve:
+                log.add_scalar(_metric(options), mean, steps)
 
 
 def draw_curve(run: Run, metric: str) -> None:
@@ -94,19 +89,12 @@ def draw_curve(run: Run, metric: str) -> None:
     axes.fill_between(steps, low, high, alpha=0.25)
     bots = [name for name in run.scores if not name.startswith(("agent", "seed "))]
     for number, name in enumerate(bots, 1):
-        axes.axhline(
-            run.scores[name].mean, color=f"C{number}", linestyle="--", linewidth=1, label=name
-        )
+        axes.axhline(run.scores[name].mean, color=f"C{number}", ls="--", lw=1, label=name)
     axes.set(xlabel="steps", ylabel=metric.replace("_", " "))
     axes.legend()
     with files.replacing(run.folder / "curve.png") as temporary:
         figure.savefig(temporary)
 
 
-def log_curve(folder: Path, metric: str, curve: Curve) -> None:
-    """Write the whole curve afresh, so that the log can hold no point that curve.csv lacks."""
-    shutil.rmtree(folder / "tensorboard", ignore_errors=True)
-    writer = extras.need("torch.utils.tensorboard", "train").SummaryWriter
-    with writer(folder / "tensorboard") as log:
-        for steps, mean, *_ in curve:
-            log.add_scalar(metric, mean, steps)
+def _metric(options: Mapping[str, Any]) -> str:
+    return "win_rate" if options["settings"]["players"] > 1 else "mean_return"

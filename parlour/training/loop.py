@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,11 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from parlour.evaluation import matches
-from parlour.evaluation.intervals import Estimate
 from parlour.players import Player, loading, seat_player
-from parlour.support import seeds
+from parlour.support import jobs, seeds
 from parlour.training import archive, distributed, folder, networks
-from parlour.training.learner import Learner
 from parlour.training.result import Run
-from parlour.training.task import Task
+from parlour.training.task import Learner, Task
 
 CURVE_POINTS = 20  # Each is also a checkpoint...
 SAVE_EVERY = 60  # ...and so many seconds are the most between two.
@@ -41,36 +38,24 @@ def new_learner(task: Task) -> Learner:
     return learner
 
 
-def train(
-    task: Task, options: Mapping[str, Any], out: Path, stopped: Callable[[], bool]
-) -> Run | None:
-    """Train from the checkpoint in `out`, if there is one. Once `stopped`, save and raise."""
-    if distributed.total([stopped()])[0]:
-        raise KeyboardInterrupt
-    progress = _learn(task, options, out, stopped)
+def train(task: Task, options: Mapping[str, Any], out: Path) -> Run | None:
+    """Train from the checkpoint in `out`, if there is one."""
+    progress = _learn(task, options, out)
     if distributed.rank() > 0:
         return None
-
-    def check(games: int) -> None:
-        if stopped():
-            raise KeyboardInterrupt
-
     agent, games = loading.load(task.player_in(out), task.game), task.config.games
-    players = {"agent": agent} | {bot.name: bot for bot in yardsticks(task)}
-    scores = {name: score(task, player, games, progress=check) for name, player in players.items()}
+    players = {"agent": agent} | {bot.name: bot for bot in _yardsticks(task)}
+    scores = {name: task.score(player, games) for name, player in players.items()}
     rivals = tuple(Player(rival).name for rival in task.rivals())
-    run = Run(
-        agent, out, scores, rivals, games, progress.curve, progress.steps, progress.cpu_seconds
-    )
+    learning = progress.curve, progress.steps, progress.cpu_seconds
+    run = Run(agent, out, scores, rivals, games, *learning)
     folder.finish(run, options)
     return run
 
 
-def _learn(
-    task: Task, options: Mapping[str, Any], out: Path, stopped: Callable[[], bool]
-) -> Progress:
-    config: Any = task.config
-    learner = new_learner(task)
+def _learn(task: Task, options: Mapping[str, Any], out: Path) -> Progress:
+    """At Ctrl-C or SIGTERM, this saves and then raises `KeyboardInterrupt`."""
+    config, learner = task.config, new_learner(task)
     progress = _restore(task, learner, out / folder.CHECKPOINT)
     # So that ranks explore differently, and a resumed run does not repeat its start.
     torch.manual_seed(hash((config.seed, distributed.rank(), progress.iteration)))
@@ -80,14 +65,13 @@ def _learn(
     bar = tqdm(desc=name, total=config.steps, unit=" steps", unit_scale=True, disable=hidden)
     bar.update(progress.steps)
 
-    saved_at = time.monotonic()
-    with bar:
-        while progress.steps < config.steps:
+    saved_at, stop = time.monotonic(), 0.0
+    with bar, jobs.signals_put_off() as signals:
+        while progress.steps < config.steps and not stop:
             clock = time.process_time()
             played = learner.iterate(progress.iteration + 1, progress.steps / config.steps)
-            steps, seconds, stop = distributed.total(
-                [played, time.process_time() - clock, stopped()]
-            )
+            spent = time.process_time() - clock
+            steps, seconds, stop = distributed.total([played, spent, len(signals)])
             point = progress.steps * CURVE_POINTS // config.steps
             progress.iteration += 1
             progress.steps += int(steps)
@@ -97,42 +81,28 @@ def _learn(
             on_curve = progress.steps * CURVE_POINTS // config.steps > point
             if first and on_curve:
                 games = math.ceil(config.games / CURVE_POINTS)
-                found = score(task, learner.player(), games, seeds.CURVE)
+                found = task.score(learner.player(), games, seeds.CURVE)
                 progress.curve.append([progress.steps, found.mean, found.low, found.high])
                 bar.set_postfix(score=found.mean)
-            if first and (on_curve or stop or time.monotonic() - saved_at > SAVE_EVERY):
+            if first and (on_curve or time.monotonic() - saved_at > SAVE_EVERY):
                 _save(task, options, learner, progress, out)
                 saved_at = time.monotonic()
-            if stop:
-                raise KeyboardInterrupt
-    if first:  # A resumed run may have had nothing left to learn, but files left to write.
-        _save(task, options, learner, progress, out)
+        if first:
+            _save(task, options, learner, progress, out)
+    if stop:  # Another rank's signal.
+        raise KeyboardInterrupt
     return progress
 
 
-def score(
-    task: Task, player: Any, games: int, seed: int = seeds.EVALUATION, progress: Any = None
-) -> Estimate:
-    arena = matches.Arena(task.game, task.settings, seed, progress=progress)
-    return matches.play(arena, [player, *task.rivals()], games).score
-
-
-def yardsticks(task: Task) -> list[Player]:
+def _yardsticks(task: Task) -> Iterator[Player]:
     """The quick bots that can play here: with the agent's perception if they can, or their own."""
-
-    def can_play(player: Player) -> bool:
-        try:
-            seat_player(player, task.game, task.settings)
-        except ValueError:
-            return False
-        return True
-
     agents = {name: getattr(task.settings, name) for name in task.game.perception}
-    quick = [name for name, bot in task.game.bots.items() if bot.kernel]
-    bots = []
-    for name in [*quick, "random"]:
-        bots += list(filter(can_play, [Player(name, name=name, **agents), Player(name)]))[:1]
-    return bots
+    for name in [*(name for name, bot in task.game.bots.items() if bot.kernel), "random"]:
+        for player in Player(name, name=name, **agents), Player(name):
+            with contextlib.suppress(ValueError):
+                seat_player(player, task.game, task.settings)
+                yield player
+                break
 
 
 def _save(
@@ -149,10 +119,7 @@ def _save(
     archive.write(out / folder.CHECKPOINT, learner.header | run, weights | moments)
     archive.write(out / folder.AGENT, learner.header, weights)
     folder.describe(out, options, steps_done=progress.steps)
-    metric = folder.metric(task.settings.players > 1)
-    folder.write_curve(out, metric, progress.curve)
-    if task.config.tensorboard:
-        folder.log_curve(out, metric, progress.curve)
+    folder.write_curve(out, options, progress.curve)
 
 
 def _restore(task: Task, learner: Learner, file: Path) -> Progress:
@@ -166,22 +133,5 @@ def _restore(task: Task, learner: Learner, file: Path) -> Progress:
         own = [key for key in arrays if key.startswith(f"adam/{name}/")]
         state["state"][number] = {key.split("/")[-1]: torch.tensor(arrays[key]) for key in own}
     learner.optimizer.load_state_dict(state)
-    learner.header |= {key: header[key] for key in header.keys() - {"run", "progress"}}
+    learner.header |= {key: header[key] for key in header.keys() - {"run", "options", "progress"}}
     return Progress(**header["progress"])
-
-
-@contextlib.contextmanager
-def one_thread_within_memory() -> Iterator[None]:
-    """One thread, as cores are better spent on seeds. The caller's state is put back afterwards."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            yield
-    except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "allocate" not in str(error):
-            raise
-        cure = "lower --n-envs, --n-steps, --batch-size or --width"
-        raise ValueError(f"this run does not fit in memory: {cure}") from error
-    finally:
-        torch.set_num_threads(threads)

@@ -6,9 +6,10 @@ With one, it has a `state_shape`, and `forward(observations, state)` takes (step
 layout.size) and (games, *state_shape), and also gives the state after the last step.
 """
 
+import contextlib
 import inspect
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
@@ -66,12 +67,10 @@ def find(network: Any, game: Game) -> type:
     """The class that is given, or named by the user."""
     if isinstance(network, str) and ":" in network:
         try:
-            network = pkgutil.resolve_name(network)
-        except (ImportError, AttributeError, ValueError) as error:
-            wanted = "module:Class, with the module as `import` names it"
-            raise ValueError(
-                f"cannot import the network {network!r} ({wanted}): {error}"
-            ) from error
+            network = pkgutil.resolve_name(network.replace(".py:", ":"))
+        except Exception as error:
+            fault = f"{type(error).__name__}: {error}"
+            raise ImportError(f"cannot import {network} as module:Class: {fault}") from error
     elif isinstance(network, str):
         known = {**game.training.networks(), **built_in(game)}
         network = known[checks.choice("network (or module:Class)", network, known)]
@@ -130,3 +129,20 @@ def load_weights(network: nn.Module, arrays: Mapping[str, Any]) -> None:
     except RuntimeError as error:
         cause = str(error).splitlines()[1].strip()
         raise ValueError(f"the weights do not fit this network and game: {cause}") from None
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """These networks are too small to gain from more threads, and results would depend on how many.
+
+    It also rounds denormal numbers, which are slow, to 0. The caller's state is put back after.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)

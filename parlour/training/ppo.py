@@ -12,10 +12,9 @@ from parlour.engine import Array, Game, Settings
 from parlour.players import eval_mode
 from parlour.training import distributed, networks
 from parlour.training.agent import ILLEGAL, Agent
-from parlour.training.learner import Learner
 from parlour.training.muon import Muon
 from parlour.training.rollout import PENDING, Collector, Rollout, check_size
-from parlour.training.task import Task
+from parlour.training.task import Learner, Task
 
 CLIP_COEF = 0.2
 VF_COEF = 0.5
@@ -39,11 +38,9 @@ class PPO(Learner):
         return {name: own.get(name, value) for name, value in defaults.items()}
 
     def __init__(self, task: Task) -> None:
-        self.task = task
-        config: Any = task.config  # Its defaults are filled in.
-        self.config, game, settings = config, task.game, task.settings
+        self.task, config, game, settings = task, task.config, task.game, task.settings
         check_size(config.n_steps or 1, config.n_envs, game.layout(settings).size)
-        self.network: Any = networks.build(config.network, game, settings, config.width)
+        self.network = networks.build(config.network, game, settings, config.width)
         self.header = game.stamp(settings)
         self.header |= {"network": networks.name_of(config.network, game), "width": config.width}
         # Two steps of three games, so that axes in the wrong order show.
@@ -57,7 +54,7 @@ class PPO(Learner):
         return Agent(self.network, self.task.game.stamp(self.task.settings))
 
     def iterate(self, iteration: int, progress: float) -> int:
-        config = self.config
+        config = self.task.config
         if "value_scale" not in self.header:
             self.calibrate_values()
         if self.collector is None:
@@ -101,7 +98,7 @@ class PPO(Learner):
         with eval_mode(self.network):
             rollout = collector.whole_games()
         values = rollout.decisions.values
-        returns = rollout.returns(values, self.config.gamma, 1.0)
+        returns = rollout.returns(values, self.task.config.gamma, 1.0)
         sums = len(values), values.sum(), returns.sum(), np.square(returns).sum()
         count, all_values, all_returns, all_squares = distributed.total(sums)
         if not count:
@@ -113,7 +110,7 @@ class PPO(Learner):
     def minibatches(self, rollout: Rollout, rows: Array) -> Iterator[Array]:
         """A memory learns from whole lanes. Every rank takes as many minibatches."""
         decisions = distributed.total([len(rows)])[0] / distributed.size()
-        count = max(1, round(decisions / self.config.batch_size))
+        count = max(1, round(decisions / self.task.config.batch_size))
         if rollout.histories is None:
             yield from np.array_split(rows[torch.randperm(len(rows)).numpy()], count)
             return

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from parlour.display.tables import table
+from parlour.display import pages
 from parlour.evaluation.intervals import Estimate
 from parlour.evaluation.results import with_interval
 from parlour.players import Player
-from parlour.support import seeds, words
+from parlour.support import seeds
 
 
 @dataclass(frozen=True)
@@ -41,4 +41,4 @@ class Run:
         against = f" against {', '.join(dict.fromkeys(self.opponents))}" if self.opponents else ""
         heading = f"{self.games:,} games each{against}, with seed {seeds.EVALUATION}"
         ending = f"It learned for {self.cpu_seconds:,.0f} CPU seconds, and is in {self.folder}"
-        return "\n\n".join([words.printable(heading), table(rows), words.printable(ending)])
+        return pages.text((heading,), rows, (ending,))

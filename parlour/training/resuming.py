@@ -7,10 +7,10 @@ from typing import Any
 from parlour import registry
 from parlour.engine import as_keywords
 from parlour.interfaces.one_seat import for_spec, from_spec
-from parlour.players import Player, Pool, Source, loading
+from parlour.players import Player, Pool, Source, source_of
 from parlour.players.sources import as_stored
 from parlour.training import networks
-from parlour.training.config import FREE, Config
+from parlour.training.config import FREE, UNSTORED, Config
 from parlour.training.task import Task, prepare
 
 PLAYERS = "opponent", "initial"
@@ -19,7 +19,7 @@ PLAYERS = "opponent", "initial"
 def described(task: Task) -> dict[str, Any]:
     """The options as plain data. A player is as a spec has it, [] if none was named, or None for
     an object. `sources` identifies the players, and `pool` has its entries' sizes and weights."""
-    options = {name: value for name, value in vars(task.config).items() if value is not None}
+    options = {k: v for k, v in vars(task.config).items() if v is not None and k not in UNSTORED}
     if "network" in options:
         options["network"] = networks.name_of(options["network"], task.game)
     for name in PLAYERS:
@@ -33,15 +33,15 @@ def described(task: Task) -> dict[str, Any]:
         opponents = [player for entry in entries for player in entry]
         options["pool"] = [*map(len, entries), *task.opponent.weights]
     options["sources"] = {
-        "opponent": [vars(loading.source_of(player)) for player in opponents],
-        "initial": [vars(loading.source_of(task.initial))] if task.initial else [],
+        "opponent": [vars(source_of(player)) for player in opponents],
+        "initial": [vars(source_of(task.initial))] if task.initial else [],
     }
     return as_stored(options)
 
 
 def resumed(stored: Mapping[str, Any], given: Mapping[str, Any], needs_initial: bool) -> Task:
     """The task that was `described` so. The user may repeat an option, but not change it."""
-    names = {field.name for field in dataclasses.fields(Config)} - {*PLAYERS, "quiet"}
+    names = {field.name for field in dataclasses.fields(Config)} - {*PLAYERS, *UNSTORED}
     options: dict[str, Any] = {name: stored.get(name) for name in names} | dict(given)
     players = PLAYERS if needs_initial or "initial" in given else ("opponent",)
     for name in set(players) - set(given):

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,40 +12,48 @@ import numpy as np
 
 from parlour import registry
 from parlour.evaluation.intervals import Estimate, across_seeds
-from parlour.support import files
-from parlour.training import archive, distributed, folder, jobs, loop, resuming
-from parlour.training.config import FREE, Place
+from parlour.support import files, jobs
+from parlour.training import archive, distributed, folder, loop, networks, resuming
+from parlour.training.config import FREE, Config
 from parlour.training.result import Run
 from parlour.training.task import Task, prepare
 
 Opened = tuple[Task, dict[str, Any], Path]  # With its options as they are stored, and its folder.
 
 
-def run(given: Mapping[str, Any], place: Place) -> Run | None:
+def run(given: Mapping[str, Any]) -> Run | None:
     """Under `torchrun`, only the first rank gets the result."""
-    with (
-        distributed.process_group(),
-        loop.one_thread_within_memory(),
-        contextlib.ExitStack() as locks,
-    ):
-        task, options, out = (_reopen if place.resume else _open)(given, place, locks)
-        config = task.config
-        seeds = range(config.seed, config.seed + config.seeds)
+    asked = Config(**given)
+    out = None if asked.out is None else files.path(asked.out, "out")
+    with distributed.process_group(), _within_memory(), contextlib.ExitStack() as locks:
+        task, options, out = (_reopen if asked.resume else _open)(given, out, locks)
+        seeds = range(task.config.seed, task.config.seed + task.config.seeds)
         work = [functools.partial(_train_seed, task, options, out, seed) for seed in seeds]
         try:
-            runs = jobs.run_all(work, config.jobs)
+            runs: list[Run] = jobs.run_all(work, task.config.jobs)
         except KeyboardInterrupt:
             command = f"parlour train --resume --out {shlex.quote(str(out))}"
             raise KeyboardInterrupt(f"to go on from the checkpoint: {command}") from None
-        first: Run | None = runs[0]
-        if first is None or len(runs) == 1:
-            return first
+        if distributed.rank() > 0 or len(runs) == 1:
+            return runs[0]
         pooled = _pooled(task, out, runs)
         folder.finish(pooled, options)
         return pooled
 
 
-def _open(given: Mapping[str, Any], place: Place, locks: contextlib.ExitStack) -> Opened:
+@contextlib.contextmanager
+def _within_memory() -> Iterator[None]:
+    try:
+        with networks.one_thread():
+            yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and "allocate" not in str(error):
+            raise
+        cure = "lower --n-envs, --n-steps, --batch-size or --width"
+        raise ValueError(f"this run does not fit in memory: {cure}") from error
+
+
+def _open(given: Mapping[str, Any], named: Path | None, locks: contextlib.ExitStack) -> Opened:
     if "id" not in given:
         raise ValueError("name the game to train for, such as olympics or tropico")
     task = prepare(given)
@@ -55,24 +63,25 @@ def _open(given: Mapping[str, Any], place: Place, locks: contextlib.ExitStack) -
     inputs = [file for source in sources for file in source["sha256"]]
 
     def claim() -> Path:
-        out = place.folder or files.new_folder(task.game.name)
+        out = named or files.new_folder(task.game.name)
         out.parent.mkdir(parents=True, exist_ok=True)
         locks.enter_context(files.locked(out))
-        folder.claim(out, place.overwrite, inputs)
+        folder.claim(out, task.config.overwrite, inputs)
         folder.describe(out, options)
         return out
 
     return task, options, distributed.from_first_rank(claim)
 
 
-def _reopen(given: Mapping[str, Any], place: Place, locks: contextlib.ExitStack) -> Opened:
+def _reopen(given: Mapping[str, Any], named: Path | None, locks: contextlib.ExitStack) -> Opened:
     def read() -> tuple[Path, dict[str, Any], int]:
-        out = place.folder or folder.latest()
+        out = named or folder.latest()
         locks.enter_context(files.locked(out))
         stored = folder.options_in(out)
         if stored is None and "id" in given and (out / folder.CHECKPOINT).exists():
             header, _ = archive.read(out / folder.CHECKPOINT)
-            stored = registry.game_of(given["id"]).training.upgrade(header).get("run")
+            options = registry.game_of(given["id"]).training.upgrade(header).get("options")
+            stored = resuming.described(prepare(options)) if options else header.get("run")
         if stored is None:
             raise ValueError(
                 f"{out} holds no run of parlour train. For a checkpoint of self-play from 0.2.0, "
@@ -88,19 +97,17 @@ def _reopen(given: Mapping[str, Any], place: Place, locks: contextlib.ExitStack)
     return task, options, out
 
 
-def _train_seed(
-    task: Task, options: dict[str, Any], out: Path, seed: int, stopped: Callable[[], bool]
-) -> Run | None:
+def _train_seed(task: Task, options: dict[str, Any], out: Path, seed: int) -> Run | None:
     """Each of several seeds is a whole run, in a folder of its own."""
-    with loop.one_thread_within_memory(), contextlib.ExitStack() as lock:  # Again, for a job.
+    with networks.one_thread(), contextlib.ExitStack() as lock:  # Again, for a job's process.
         if task.config.seeds > 1:
-            one: dict[str, Any] = {"seed": seed, "seeds": 1}
+            one = {"seed": seed, "seeds": 1}
             task = dataclasses.replace(task, config=dataclasses.replace(task.config, **one))
             options, out = options | one, out / f"seed-{seed}"
             if distributed.rank() == 0:
                 lock.enter_context(files.locked(out))
                 out.mkdir(exist_ok=True)
-        return loop.train(task, options, out, stopped)
+        return loop.train(task, options, out)
 
 
 def _pooled(task: Task, out: Path, runs: list[Run]) -> Run:

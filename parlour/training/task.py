@@ -1,6 +1,7 @@
-"""A run's options, with their defaults filled in and their players loaded."""
+"""What an algorithm is given and what it provides: a task, and a learner."""
 
 import pkgutil
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,22 +11,23 @@ import torch
 
 from parlour import registry
 from parlour.engine import Game, Settings, as_keywords
-from parlour.evaluation.matches import opponents_of
+from parlour.evaluation import matches
+from parlour.evaluation.intervals import Estimate
 from parlour.players import Player, Pool, loading
 from parlour.support import checks, options, seeds
 from parlour.training import distributed
-from parlour.training.config import FREE, SELF, Config
+from parlour.training.config import FREE, SELF, UNSTORED, Config
 
 PPO = "parlour.training.ppo:PPO"
 # Every algorithm takes these, and of the other options only those that it has a default for.
-SHARED = "id", "settings", "algorithm", "opponent", "initial", "seed", "seeds", *FREE
+SHARED = "id", "settings", "algorithm", "opponent", "initial", "seed", "seeds", *FREE, *UNSTORED
 
 
 @dataclass(frozen=True)
 class Task:
-    config: Config
+    config: Any  # A `Config`, with its defaults filled in.
     game: Game
-    settings: Settings
+    settings: Any
     algorithm: Any  # The class of its `Learner`.
     opponent: Any  # A `Pool` of loaded players, SELF, or None in solitaire.
     initial: Player | None
@@ -34,18 +36,43 @@ class Task:
     def deals(self, iteration: int) -> int:
         """A seed that no other run, rank or iteration has, and no evaluation."""
         run, rank = self.config.seed << 64, distributed.rank() << 44  # Each has its own bits.
-        return seeds.TRAINING + run + rank + iteration
+        return int(seeds.TRAINING + run + rank + iteration)
 
     def rivals(self) -> list[Any]:
         """Whom the agent is scored against: its opponent, or the id's if it has no single one."""
         single = isinstance(self.opponent, Pool) and len(self.opponent.players) == 1
         opponent = self.opponent.players[0] if single else None
-        return opponents_of(self.config.id, opponent, self.settings.players)
+        return matches.opponents_of(self.config.id, opponent, self.settings.players)
+
+    def score(self, player: Any, games: int, seed: int = seeds.EVALUATION) -> Estimate:
+        arena = matches.Arena(self.game, self.settings, seed)
+        return matches.play(arena, [player, *self.rivals()], games).score
 
     def player_in(self, folder: Path) -> Player:
         """The agent or the seeds in this task's folder."""
         network: dict[str, Any] = {"network": self.config.network} if self.config.network else {}
         return Player(folder, name=str(folder), **network)
+
+
+class Learner(ABC):
+    """It is made from a `Task`. The run loads, saves and evaluates its network and optimiser."""
+
+    network: Any  # A torch module.
+    optimizer: torch.optim.Optimizer
+    header: dict[str, Any]  # Saved with the weights, and given back to a resumed run.
+
+    @classmethod
+    @abstractmethod
+    def defaults(cls, game: Game, settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The hyperparameters that it takes, with their defaults. It may choose an opponent too."""
+
+    @abstractmethod
+    def iterate(self, iteration: int, progress: float) -> int:
+        """Play and learn once, and return the steps played. `progress` runs from 0 to 1."""
+
+    @abstractmethod
+    def player(self) -> Any:
+        """A player of the network as it now is."""
 
 
 def prepare(given: Mapping[str, Any]) -> Task:
@@ -81,29 +108,27 @@ def prepare(given: Mapping[str, Any]) -> Task:
 def _opponent(config: Config, game: Game, settings: Settings) -> Any:
     opponent = config.opponent
     if settings.players == 1:
-        if opponent is not None:
-            raise ValueError("solitaire has no opponent: name none, or set players=2")
-        return None
+        return matches.opponents_of(config.id, opponent, 1) or None  # It refuses any.
     if isinstance(opponent, str) and opponent.lower() == SELF:
         return SELF
     opponent = registry.opponent_of(config.id) if opponent is None else opponent
     pool = opponent if isinstance(opponent, Pool) else Pool([opponent])
-    if any(isinstance(entry, Player) and entry.policy == SELF for entry in pool.players):
-        raise ValueError("self plays every seat, so it cannot be one of a pool")
-    entries = [
-        [loading.load(player, game) for player in entry]
-        if isinstance(entry, tuple)
-        else loading.load(entry, game)
-        for entry in pool.players
-    ]
-    return Pool(entries, pool.weights)
+
+    def loaded(entry: Any) -> Any:
+        if isinstance(entry, tuple):
+            return list(map(loaded, entry))
+        if entry.policy == SELF:
+            raise ValueError("self plays every seat, so it cannot be one of a pool")
+        return loading.load(entry, game)
+
+    return Pool(list(map(loaded, pool.players)), pool.weights)
 
 
 def _initial(initial: Any, game: Game, settings: Settings) -> Player | None:
     if initial is None:
         return None
-    bots_file = game.training.file_of(initial, settings) if isinstance(initial, str) else None
-    player = loading.load(Player(bots_file or initial), game)
+    bot = game.bots.get(initial) if isinstance(initial, str) else None
+    player = loading.load(bot.file(settings) if bot and bot.file else initial, game)
     if not hasattr(player.policy, "parlour_weights"):
         raise ValueError(
             f"cannot start from {player.name}: --initial takes an agent that Parlour trained, or "

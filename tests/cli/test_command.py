@@ -52,6 +52,14 @@ def test_every_help(command, name):
     assert "%%" not in out
 
 
+@pytest.mark.parametrize(
+    "line", ["match tropico recent random --json --markdown", "replay games --seat 0 --spectator"]
+)
+def test_flags_that_exclude_each_other_are_refused(command, line):
+    code, _, err = command(line)
+    assert code == 2 and "not allowed with" in err
+
+
 def test_names_in_any_case_and_numbers_as_they_are_printed(command):
     typed = "MATCH Olympics Proportional RANDOM --games 1,000 --at-least 60% -s Advanced=TRUE"
     plain = "match olympics proportional random --games 1000 --at-least 0.6 -s advanced=true"

@@ -108,7 +108,6 @@ def test_a_gif_replaces_a_file_only_if_asked_and_never_the_records(run, files, t
         (["--game=3"], "holds 2 games, so it has no game 3"),
         (["--game=0"], "--game must be an integer of 1 or more"),
         (["--seat=2"], "--seat must be an integer from 0 to 1"),
-        (["--seat=0", "--spectator"], "not both"),
         (["--stop=9999"], "--stop must be an integer from 0 to"),
         (["--start=3", "--stop=2"], "--start must be an integer from 0 to 2"),
         (["--gif=game.mp4", "--stop=0"], "must end in .gif"),

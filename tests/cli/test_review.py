@@ -9,7 +9,8 @@ import pytest
 import olympics_env
 import parlour
 import tropico_env
-from olympics_env.selfplay import weights
+from olympics_env.bots import champion
+from olympics_env.settings import Settings
 from parlour.cli import main
 
 
@@ -90,11 +91,11 @@ def test_a_picture_is_not_replaced_unasked(run, tmp_path):
     "words", ["olympics random --records {}", "olympics random --judge {}", "olympics {}"]
 )
 def test_a_picture_never_replaces_an_input(run, tmp_path, words):
-    shutil.copy(weights.champion(), "input.npz")
+    shutil.copy(champion.file(Settings()), "input.npz")
     (tmp_path / "link.png").symlink_to("input.npz")
     code, _, err = run(words.format("input.npz") + " --picture link.png --overwrite")
     assert code == 2 and "own inputs" in err
-    assert (tmp_path / "input.npz").read_bytes() == weights.champion().read_bytes()
+    assert (tmp_path / "input.npz").read_bytes() == champion.file(Settings()).read_bytes()
 
 
 @pytest.mark.parametrize(

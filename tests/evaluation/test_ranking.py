@@ -52,16 +52,15 @@ def test_the_ratings_intervals_cover_the_truth(seats, linked, deals):
         pairs = itertools.combinations if seats == 2 else itertools.permutations
         for a, b in pairs(range(4), 2):
             luck = luck if linked else rng.random(deals)  # Linked: a deal goes alike in all.
-            matches[a, b] = ratings.Folds()
-            matches[a, b].add(0, luck < strength[a] / (strength[a] + (seats - 1) * strength[b]))
+            chance = strength[a] / (strength[a] + (seats - 1) * strength[b])
+            matches[a, b] = ratings.by_fold(0, luck < chance)
         found = ratings.ratings(matches, 4, seats)
         held += [e.low <= true <= e.high for e, true in zip(found, truth, strict=True)]
     assert 0.92 <= np.mean(held) <= (0.975 if deals > 100 else 1)
 
 
 def test_a_player_that_never_wins_gets_a_finite_and_uncertain_rating():
-    folds = ratings.Folds()
-    folds.add(0, np.ones(1_000_000))
+    folds = ratings.by_fold(0, np.ones(1_000_000))
     best, _ = ratings.ratings({(0, 1): folds}, 2, 2)
     assert 1000 < best.low < best.high - 100 < 2000
 
@@ -108,7 +107,6 @@ def test_methods_pool_their_seeds(capsys):
         ("tropico --method a recent --at-least 0.5", "does not go with --method"),
         ("tropico recent random --method a recent", "name one opponent"),
         ("TropicoRecall-v0 random --method a recent", "solitaire has no opponent"),
-        ("tropico recent random --json --markdown", "not both"),
     ],
 )
 def test_a_faulty_command_is_refused(words, cause, capsys):

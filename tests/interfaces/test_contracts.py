@@ -10,7 +10,8 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 
 import parlour
-from olympics_env.selfplay import weights
+from olympics_env.bots import champion
+from olympics_env.settings import Settings
 from parlour import Player, Pool, kit, registry
 from parlour.engine import loop
 from parlour.engine.games import Games
@@ -212,6 +213,6 @@ def test_set_attr_keeps_a_users_attribute_that_is_named_like_a_helper_of_the_set
 
 
 def test_a_spec_with_a_path_for_its_opponent_survives_json():
-    env = gym.make(OLYMPICS, opponent=weights.champion(), seat=1)
+    env = gym.make(OLYMPICS, opponent=champion.file(Settings()), seat=1)
     twin = gym.make(EnvSpec.from_json(env.spec.to_json()))
     assert np.array_equal(twin.reset(seed=0)[0], env.reset(seed=0)[0])

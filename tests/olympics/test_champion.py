@@ -11,13 +11,14 @@ import pytest
 
 import olympics_env
 import parlour
-from olympics_env.selfplay import features, weights
+from olympics_env.bots import champion
+from olympics_env.selfplay import features
 from olympics_env.selfplay.agent import load_player
 from olympics_env.settings import Settings
 from parlour.training import archive
 
 ID = "Olympics-v0"
-WEIGHTS = weights.champion()
+WEIGHTS = champion.file(Settings())
 # By players and rule: a win rate that is well above a fair share.
 TABLES = {(2, False): 0.52, (3, False): 0.34, (4, False): 0.27}
 TABLES |= {(2, True): 0.52, (3, True): 0.45, (4, True): 0.3}
@@ -32,7 +33,7 @@ def match(table, rival, games, **options):
 @pytest.mark.parametrize(("table", "least"), TABLES.items(), ids=str)
 def test_it_beats_the_rulebooks_advice(table, least):
     assert match(table, "proportional", 6000 if table[0] == 2 else 1800).score.low > least
-    assert weights.champion(*table).stat().st_size < 200_000
+    assert champion.file(Settings(table[0], advanced=table[1])).stat().st_size < 200_000
 
 
 @pytest.mark.parametrize("table", TABLES, ids=str)
@@ -155,7 +156,7 @@ def test_a_file_with_a_pickle_runs_no_code(tmp_path):
 @pytest.mark.parametrize(
     ("in_header", "in_arrays", "message"),
     [
-        ({"format": 2}, {}, "its format is 2, and this version reads 1"),
+        ({"format": 2}, {}, "a newer Parlour wrote it, in format 2"),
         ({"settings": {"players": 9}}, {}, "players must be"),
         ({"settings": {"players": 3}}, {}, "table.0.weight must be"),
         ({"width": "wide"}, {}, "width must be"),

@@ -11,11 +11,10 @@ import pytest
 
 import olympics_env
 import parlour
-from olympics_env import review, rules, state
-from olympics_env.bots import dead_rows
+from olympics_env import observe, review, rules, state
+from olympics_env.bots import champion, dead_rows
 from olympics_env.reviewing import judges, marking
 from olympics_env.reviewing import review as reviewing
-from olympics_env.selfplay import weights
 from olympics_env.settings import Settings
 from parlour.cli import main
 from parlour.evaluation.reviews import moves_of
@@ -116,7 +115,7 @@ def test_the_champion_cannot_judge_itself(opponent, advanced):
 
 
 def test_nor_can_it_judge_a_copy_of_its_file_or_its_recorded_games(tmp_path):
-    copy = shutil.copy(weights.champion(), tmp_path)
+    copy = shutil.copy(champion.file(Settings()), tmp_path)
     parlour.match(ID, ["champion,name=other", "random"], 20, record=tmp_path / "games")
     for player, keywords in [
         (copy, {"games": 100, "opponent": "random"}),
@@ -169,7 +168,7 @@ def test_a_judge_reads_no_hidden_card(game, tmp_path):
         states = moves_of(record, 0)[1]
         others = states.copy()
         for other in others:
-            parlour.kit.compiled(rules.redeal)(other, np.int64(1))
+            parlour.kit.compiled(observe.redeal)(other, np.int64(1))
         np.testing.assert_array_equal(judge.values(states), judge.values(others))
 
 
@@ -267,13 +266,16 @@ def test_a_name_stays_text():
         ({"judge": "solver"}, "too large for the solver"),
         ({"judge": "solver", "players": 3, **SMALL, "cards": 11}, "judges two players"),
         ({"judge": "champion", **SMALL}, "trained for cards=39"),
-        ({"judge": weights.champion(), "advanced": True}, "cannot judge this game"),
+        (
+            {"judge": champion.file(Settings()), "advanced": True},
+            "cannot judge .*advanced=True.*trained for .*advanced=False",
+        ),
         ({"judge": "planner"}, "a judge must be 'solver', 'champion' or"),
         ({"judge": stubborn}, "a judge must be"),
         ({"judge": __file__}, "cannot read weights"),
         ({"games": 0}, "games must be"),
         ({"card": 9}, "unknown setting"),
-        ({"id": "tropico"}, "one of Olympics' ids"),
+        ({"id": "tropico"}, "one of the ids of olympics"),
         ({"records": "any", "opponent": "random"}, "leave out the opponent"),
     ],
 )

@@ -13,9 +13,11 @@ import torch
 
 import olympics_env
 import parlour
-from olympics_env.selfplay import learner, weights
+from olympics_env.bots import champion
+from olympics_env.selfplay import learner
 from olympics_env.selfplay.network import Network
 from olympics_env.selfplay.rollout import Actor
+from olympics_env.settings import Settings
 from parlour.support import seeds
 from parlour.training import archive, loop
 from parlour.training.task import prepare
@@ -38,11 +40,12 @@ def train(out, **keywords):
 
 
 def layers(file):
-    return {name: array.tolist() for name, array in weights.read(file).layers.items()}
+    weights = olympics_env.load_agent(file).policy.parlour_weights()
+    return {name: array.tolist() for name, array in weights.items()}
 
 
 def test_the_champions_numpy_pass_is_the_torch_one():
-    agent = olympics_env.load_agent(weights.champion(3, True)).policy
+    agent = olympics_env.load_agent(champion.file(Settings(3, advanced=True))).policy
     network = Network(3, 64)
     network.load_state_dict({k: torch.tensor(v) for k, v in agent.parlour_weights().items()})
     games = parlour.batch("OlympicsThree-v0", 64, seed=0)
@@ -154,7 +157,10 @@ def test_the_default_algorithm_follows_the_table_and_the_options(id, given, algo
 
 @pytest.mark.parametrize(
     ("id", "initial", "file"),
-    [(ID, str(SAMPLE), SAMPLE), ("OlympicsThree-v0", "champion", weights.champion(3, True))],
+    [
+        (ID, str(SAMPLE), SAMPLE),
+        ("OlympicsThree-v0", "champion", champion.file(Settings(3, advanced=True))),
+    ],
 )
 def test_a_run_starts_from_the_weights_it_is_given(id, initial, file):
     network = loop.new_learner(prepare({"id": id, "initial": initial})).network
@@ -190,6 +196,17 @@ def test_a_checkpoint_of_format_1_still_plays_and_resumes(tmp_path):
     assert arrays["adam/run.0.bias/step"] == header["progress"]["iteration"] * learner.MINIBATCHES
 
 
+def test_a_checkpoint_of_format_1_resumes_against_its_opponent(tmp_path):
+    header, arrays = archive.read(SAMPLE)
+    header["recipe"]["opponent"] = "proportional"
+    archive.write(tmp_path / "checkpoint.npz", header, arrays)
+    with pytest.raises(ValueError, match="opponent was proportional"):
+        parlour.train("olympics", resume=True, out=tmp_path, opponent="self")
+    parlour.train("olympics", resume=True, out=tmp_path, games=20)
+    after = archive.read(tmp_path / "checkpoint.npz")[0]
+    assert after["run"]["opponent"] == "proportional" and after["progress"]["iteration"] > 2
+
+
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
@@ -197,7 +214,8 @@ def test_a_checkpoint_of_format_1_still_plays_and_resumes(tmp_path):
         ({"network": "mlp"}, "--network does not apply"),
         ({"opponent": "champion"}, "trained for cards=39"),
         ({"opponent": "random", "lookahead": 0.1}, "needs --opponent self"),
-        ({"initial": "champion"}, "do not fit"),
+        ({"initial": "champion"}, "trained for cards=39"),
+        ({"initial": SAMPLE, "players": 3, "cards": 12}, "do not fit"),
     ],
 )
 def test_bad_options_are_refused(tmp_path, keywords, message):

@@ -273,14 +273,14 @@ def test_a_diverged_model_is_an_error(learner):
     with torch.no_grad():
         for weights in policy.parameters():
             weights[-1] = np.nan
-    with pytest.raises(PlayerError, match=r"has NaN or infinite weights in \w+"):
+    with pytest.raises(PlayerError, match=r"NaN or infinite.*diverged"):
         parlour.match(OLYMPICS, [policy, "random"], 10)
 
 
 def test_scores_that_are_not_numbers_are_an_error_whatever_the_weights():
     model = normalised_model(DQN)
     model.get_vec_normalize_env().obs_rms.mean[0] = np.nan
-    with pytest.raises(PlayerError, match="player DQN scores its actions as NaN"):
+    with pytest.raises(PlayerError, match=r"player DQN .*scores its actions as NaN"):
         parlour.match(OLYMPICS, [model, "random"], 10)
 
 

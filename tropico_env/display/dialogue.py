@@ -5,19 +5,11 @@ import math
 from parlour import kit
 from parlour.engine.dialogue import who
 from parlour.kit import State
+from tropico_env.deck import FIRST_COLOUR, NAMED, SECOND_COLOUR, STUDY
 from tropico_env.display.art import ANIMAL_NAMES, COLOUR_NAMES
 from tropico_env.display.view import deed
 from tropico_env.settings import NO_NOTEBOOK, Settings
-from tropico_env.state import (
-    DROP,
-    FIRST_COLOUR,
-    GUESS,
-    NAMED,
-    SECOND_COLOUR,
-    SECOND_PICK,
-    STUDY,
-    WATCH,
-)
+from tropico_env.state import DROP, GUESS, SECOND_PICK, WATCH
 
 STUDY_SECONDS = 30
 RULES = """\

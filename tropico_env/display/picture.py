@@ -5,7 +5,7 @@ import math
 from parlour.display.drawing import GOLD, INK, MIST, PAPER, SHADE, Canvas, Point, ink_on, towards
 from parlour.kit import Array, State
 from tropico_env.display import art
-from tropico_env.display.view import Card, Place, View, view
+from tropico_env.display.view import Card, Place, View
 from tropico_env.settings import Settings
 
 PANEL = 240
@@ -13,7 +13,7 @@ HEADINGS = "find", "swap places", "lift", "swap covers"
 
 
 def picture(settings: Settings, state: State, viewer: int | None) -> Array:
-    seen = view(settings, state, viewer)
+    seen = View(settings, state, viewer)
     radius = 48 if settings.covers <= 10 else 38  # Of a cover.
     ring = max(224 - radius, (radius + 7) / math.sin(math.pi / settings.covers))
     side = 16 * math.ceil((ring + radius + 16) / 8)  # Video codecs like multiples of 16.

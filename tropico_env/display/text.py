@@ -6,12 +6,12 @@ import textwrap
 from parlour.kit import State
 from parlour.support import words
 from tropico_env.display.art import ANIMAL_NAMES, COLOUR_NAMES
-from tropico_env.display.view import Place, Seat, view
+from tropico_env.display.view import Place, Seat, View
 from tropico_env.settings import Settings
 
 
 def text(settings: Settings, state: State, viewer: int | None) -> str:
-    seen = view(settings, state, viewer)
+    seen = View(settings, state, viewer)
     cells = [cell(number, place) for number, place in enumerate(seen.places)]
     table = [line.rstrip() for line in (ring if len(cells) <= 14 else columns)(cells)]
     seats = [seat_line(seat) for seat in seen.seats]

@@ -1,15 +1,15 @@
 """What a seat, or a spectator, may see of a game. Text and pictures show this and nothing else."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from parlour.engine.dialogue import label, outcome, who
 from parlour.kit import CHANCE, NOBODY, State, bits
 from parlour.support import words
-from tropico_env.deck import COLOURS_USED, LIFT, SWAP_COVERS, SWAP_PLACES
+from tropico_env.deck import COLOURS_USED, GUESSED, LIFT, NAMED, STUDY, SWAP_COVERS, SWAP_PLACES
 from tropico_env.display.art import ANIMAL_NAMES, COLOUR_NAMES
 from tropico_env.rules import shown_animal
 from tropico_env.settings import NO_NOTEBOOK, Settings
-from tropico_env.state import DROP, GUESS, GUESSED, NAMED, SECOND_PICK, STUDY, WATCH
+from tropico_env.state import DROP, GUESS, SECOND_PICK, WATCH
 
 ACTIONS = (
     "",
@@ -19,16 +19,14 @@ ACTIONS = (
 )
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     colour: int
     animal: int | None  # None if it is hidden.
     lifted: bool  # The event shows the counter, and not a notebook or a spectator's knowledge.
     marked: bool  # It is in the event, or is the first pick of a swap.
 
 
-@dataclass(frozen=True)
-class Card:
+class Card(NamedTuple):
     kind: int
     number: int  # An animal, or the place that it asks about.
     asks_what: bool
@@ -41,74 +39,59 @@ class Card:
         return f"{action}Find the {ANIMAL_NAMES[self.number]}."
 
 
-@dataclass(frozen=True)
-class Seat:
+class Seat(NamedTuple):
     label: str
     score: int | None
     turner: bool
     notebook: str
 
 
-@dataclass(frozen=True)
 class View:
-    round: str
-    seats: list[Seat]
-    places: list[Place]
-    swapped: list[int]  # The two places, if the event is a swap.
-    counters_moved: bool  # Or else only the covers did.
-    card: Card | None
-    stack: str
-    event: str
-    news: str
+    def __init__(self, settings: Settings, state: State, viewer: int | None) -> None:
+        watching = not state.over and state.step == WATCH and state.seat == viewer
+        # A spectator is told of the last event until the next, but picks and play clear its marks.
+        # Where events may deceive, the next one's deceit has by then replaced what it was told.
+        picking = state.step not in (WATCH, DROP, GUESS)
+        deceptive = settings.feints or settings.mistakes
+        sees_event = watching or (viewer is None and not (picking and deceptive))
+        stale = picking or (state.event == STUDY and state.turned)
+        in_event = bits.listed(state.event_places) if sees_event and not stale else []
+        picked = state.picked if state.step == SECOND_PICK and not state.over else NOBODY
+        known = range(settings.covers) if viewer is None else bits.listed(state.notebooks[viewer])
+
+        def place(number: int) -> Place:
+            lifted = number in in_event and state.event != SWAP_PLACES
+            animal = shown_animal(state, number) if lifted else None
+            animal = int(state.animal[number]) if number in known else animal
+            marked = number == picked or (number in in_event and state.event != STUDY)
+            return Place(int(state.colour[number]), animal, bool(lifted), bool(marked))
+
+        turned = f"Round {state.turned} of {settings.max_rounds}"
+        self.round = turned if state.turned else "Before round 1"
+        if settings.cards_to_win:
+            self.round += f". First to {words.counted(settings.cards_to_win, 'card')}"
+        self.seats = [seat(state, number, viewer) for number in range(settings.players)]
+        self.places = [place(number) for number in range(settings.covers)]
+        self.swapped = in_event if state.event in (SWAP_PLACES, SWAP_COVERS) else []
+        self.counters_moved = state.event == SWAP_PLACES and not (state.feint and viewer is None)
+        kind, named, *colours = state.card.tolist()
+        card = Card(kind, named, bool(state.asks_what), tuple(colours[: COLOURS_USED[kind]]))
+        self.card = card if state.card_up else None
+        self.stack = stack(state) if viewer is None else ""
+        when = "" if watching else "Last event: "
+        self.event = when + event(state, viewer) if sees_event else ""
+        self.news = news(state, viewer)
 
 
-def view(settings: Settings, state: State, viewer: int | None) -> View:
-    watching = not state.over and state.step == WATCH and state.seat == viewer
-    # A spectator is told of the last event until the next, but picks and play clear its marks.
-    # Where events may deceive, the next one's deceit has by then replaced what it would be told.
-    picking = state.step not in (WATCH, DROP, GUESS)
-    deceptive = settings.feints or settings.mistakes
-    sees_event = watching or (viewer is None and not (picking and deceptive))
-    stale = picking or (state.event == STUDY and state.turned)
-    in_event = bits.listed(state.event_places) if sees_event and not stale else []
-    picked = state.picked if state.step == SECOND_PICK and not state.over else NOBODY
-    known = range(settings.covers) if viewer is None else bits.listed(state.notebooks[viewer])
-
-    def place(number: int) -> Place:
-        lifted = number in in_event and state.event != SWAP_PLACES
-        animal = shown_animal(state, number) if lifted else None
-        animal = int(state.animal[number]) if number in known else animal
-        marked = number == picked or (number in in_event and state.event != STUDY)
-        return Place(int(state.colour[number]), animal, bool(lifted), bool(marked))
-
-    def seat(number: int) -> Seat:
-        alone = settings.players == 1
-        hides_score = alone and viewer is not None and not state.over
-        score = None if hides_score else int(state.scores[number])
-        notebook = ""
-        if state.memory[number] != NO_NOTEBOOK and viewer in (None, number):
-            entries = bits.listed(state.notebooks[number])
-            notebook = f"notebook ({len(entries)}/{state.memory[number]}) {words.runs(entries)}"
-        turner = not alone and number == int(state.turner)
-        return Seat(label(number, viewer), score, turner, notebook.strip())
-
-    kind, named, *colours = state.card.tolist()
-    card = Card(kind, named, bool(state.asks_what), tuple(colours[: COLOURS_USED[kind]]))
-    now = f"Round {state.turned} of {settings.max_rounds}" if state.turned else "Before round 1"
-    if settings.cards_to_win:
-        now += f". First to {words.counted(settings.cards_to_win, 'card')}"
-    when = "" if watching else "Last event: "
-    return View(
-        round=now,
-        seats=[seat(number) for number in range(settings.players)],
-        places=[place(number) for number in range(settings.covers)],
-        swapped=in_event if state.event in (SWAP_PLACES, SWAP_COVERS) else [],
-        counters_moved=bool(state.event == SWAP_PLACES and not (state.feint and viewer is None)),
-        card=card if state.card_up else None,
-        stack=stack(state) if viewer is None else "",
-        event=when + event(state, viewer) if sees_event else "",
-        news=news(state, viewer),
-    )
+def seat(state: State, number: int, viewer: int | None) -> Seat:
+    alone = state.players == 1
+    score = None if alone and viewer is not None and not state.over else int(state.scores[number])
+    notebook = ""
+    if state.memory[number] != NO_NOTEBOOK and viewer in (None, number):
+        entries = bits.listed(state.notebooks[number])
+        notebook = f"notebook ({len(entries)}/{state.memory[number]}) {words.runs(entries)}"
+    turner = not alone and number == int(state.turner)
+    return Seat(label(number, viewer), score, turner, notebook.strip())
 
 
 def stack(state: State) -> str:

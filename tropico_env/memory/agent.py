@@ -86,13 +86,11 @@ class Agent(Network):
     def __init__(self, memory: str | type[Memory], id: str, settings: dict[str, Any]) -> None:
         if not isinstance(memory, type):
             memory = MEMORIES[checks.choice("memory", memory, MEMORIES)]
-        game, checked = registry.configure_id(id, settings)
-        if game is not GAME:
-            raise ValueError(f"id must be one of Tropico's, not {id!r}")
-        super().__init__(memory, checked, game.layout(checked))
-        self.recipe = {"memory": name_of(memory), "id": id, "settings": settings}
+        checked = registry.settings_for(GAME, id, settings)
+        super().__init__(memory, checked, GAME.layout(checked))
+        self.recipe: dict[str, Any] = {"memory": name_of(memory), "id": id, "settings": settings}
         self.__name__ = name_of(memory)  # What matches and reports call it.
-        self.parlour_training = game.stamp(checked)
+        self.parlour_training = GAME.stamp(checked)
         self.parlour_options = {"algorithm": "ppo", "network": memory}
         self._player = playing.Agent(self)
 
@@ -117,8 +115,8 @@ def load(path: Path | str) -> Agent:
     try:
         with np.load(files.path(path), allow_pickle=False) as file:
             arrays = {name.replace("nuance.", "context."): file[name] for name in file}
-        if (found := arrays.pop("format").item()) not in range(1, FORMAT + 1):
-            raise ValueError(f"it has format {found!r}, and this version reads up to {FORMAT}")
+        found = arrays.pop("format").item()
+        checks.readable({"format": found}, FORMAT)
         recipe = json.loads(arrays.pop("recipe").item())
         if recipe["memory"] not in MEMORIES:
             raise ValueError(f"import the module that defines its memory, {recipe['memory']!r}")

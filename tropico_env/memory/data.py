@@ -10,10 +10,10 @@ import numpy as np
 from parlour import registry
 from parlour.kit import Array
 from parlour.support import checks
+from tropico_env.deck import STUDY
 from tropico_env.game import GAME
 from tropico_env.memory.trackers import BayesFilter, Yardstick
 from tropico_env.settings import NO_NOTEBOOK, Settings
-from tropico_env.state import STUDY
 
 NO_GUESS = -1
 ROUNDS = 54  # The solitaire ids' decks last this long.
@@ -56,9 +56,7 @@ def dataset(
 
 def with_enough_cards(id: str, settings: dict[str, Any]) -> dict[str, Any]:
     """The settings, with copies of a solitaire id's deck so that it lasts for `max_rounds`."""
-    if registry.game_of(id) is not GAME:
-        raise ValueError(f"this needs one of Tropico's ids, not {id!r}")
-    keywords = vars(Settings()) | registry.lookup(id) | settings
+    keywords = vars(registry.settings_for(GAME, id, {})) | settings
     if "deck" in settings or keywords["players"] != 1 or not isinstance(keywords["deck"], Mapping):
         return settings
     cards = checks.integer("covers", keywords["covers"], 2) * sum(keywords["deck"].values())

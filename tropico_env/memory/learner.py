@@ -106,10 +106,9 @@ def seconds(experiment: Experiment) -> float:
 def minibatches(agent: Agent, stage: protocol.Stage, seed: int) -> Iterator[Minibatch]:
     """New games without end. Where guesses show nothing they cannot change what is seen, so they
     are drawn later, in the pass that computes the loss."""
-    size = protocol.minibatch_size(str(agent.recipe["id"])) // stage.divisor
-    envs = _environments(
-        agent, stage.rounds, size * protocol.MINIBATCHES, seed * 1000 + stage.rounds
-    )
+    size = protocol.minibatch_size(agent.recipe["id"]) // stage.divisor
+    deals = seed * 1000 + stage.rounds
+    envs = _environments(agent, stage.rounds, size * protocol.MINIBATCHES, deals)
     while True:
         yield from _deal(agent, envs, size)
 
@@ -126,9 +125,8 @@ def _deal(agent: Agent, envs: Any, size: int) -> Iterator[Minibatch]:
             for part in games[:3]
         )
         at = (right_places.flatten() != data.NO_GUESS).nonzero()[:, 0]
-        yield Minibatch(
-            observations, at, right_places.take(at), guesses.take(at) if shown else None
-        )
+        made = guesses.take(at) if shown else None
+        yield Minibatch(observations, at, right_places.take(at), made)
 
 
 def loss(scores: Tensor, minibatch: Minibatch, signal: str) -> Tensor:
@@ -195,8 +193,8 @@ def check_causal(agent: Agent, observations: Tensor) -> None:
 
 
 def _environments(agent: Agent, rounds: int, games: int, seed: int) -> Any:
-    recipe: Any = agent.recipe
-    return data.environments(recipe["id"], games, seed, max_rounds=rounds, **recipe["settings"])
+    settings = agent.recipe["settings"]
+    return data.environments(agent.recipe["id"], games, seed, max_rounds=rounds, **settings)
 
 
 def _scores(agent: Agent, minibatch: Minibatch) -> Tensor:

@@ -49,14 +49,13 @@ def memory_report(
     """
     settings = data.with_enough_cards(id, settings)
     opponent = settings.pop("opponent", registry.opponent_of(id))
-    table = registry.configure_id(id, settings, OPTIONS)[1]
-    assert isinstance(table, Settings)
+    table = registry.settings_for(GAME, id, settings, OPTIONS)
     _check_table(table)
     games, seed = checks.integer("games", games, 1, MAX_GAMES), checks.integer("seed", seed, 0)
     bins = {"age": _starts("ages", ages), "moves": _starts("moves", moves)}
 
     def profile(player: Any) -> Profile:
-        return _profile(Player(player), opponent, table, games, seed, bins)
+        return _profile(player, opponent, table, games, seed, bins)
 
     def tracker(kind: type[trackers.Yardstick]) -> Profile:
         return profile(Player(kind(id, seed=seed, **settings), notebook=None))
@@ -94,7 +93,7 @@ def _check_table(table: Settings) -> None:
 
 
 def _profile(
-    player: Player, opponent: Any, table: Settings, size: int, seed: int, bins: dict[str, list[int]]
+    player: Any, opponent: Any, table: Settings, size: int, seed: int, bins: dict[str, list[int]]
 ) -> Profile:
     """Play `size` games, and count the player's guesses in the `bins` of each diagnostic."""
     # By bin and game: the guesses, and the right ones.

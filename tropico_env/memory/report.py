@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from parlour import Estimate
-from parlour.display.tables import table
+from parlour.display import pages
 from parlour.support import extras, printable
 
 COLOURS = {"swap-blind": "C1", "touched": "C4", "believer": "C5", "ceiling": "C2"}
@@ -66,13 +66,13 @@ class MemoryReport:
             others = [_percent(scores[label]) for scores in yardsticks.values()]
             rows.append([label, f"{own.guesses:,}", right, *others])
         played = f"{self.games:,} games, seed {self.seed}, chance {self.chance:.1%}"
-        lines = [f"{self._title()}: {played}", table(rows)]
+        lines = []
         if ladder := [f"{size}: {_percent(p.overall)}" for size, p in enumerate(self.recent)]:
             lines.append(f"recent, by notebook: {', '.join(ladder)}")
         if self.tracks is not None:
             lines.append(f"As good as tracking {self.tracks:.1f} covers.")
             lines.append("That compares totals. The rows by moves show whether it follows swaps.")
-        return "\n".join(lines)
+        return pages.text((f"{self._title()}: {played}",), rows, tuple(lines))
 
     def draw(self) -> Any:
         """Accuracy by age, by moves and overall, as a Matplotlib figure."""

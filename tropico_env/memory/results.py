@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from parlour.display import tables
+from parlour.display import pages
 from parlour.support import extras, files, printable
 from tropico_env.memory.protocol import COVERS, DUEL, SIGNALS, TASKS, VERSION, training_games
 
@@ -93,7 +93,7 @@ class Results:
                 score = "" if (found := self._score(runs)) is None else f"{found:z.2f}"
                 seeds = "-".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
                 rows.append([name, score, *map(_cell, cells), seeds])
-        return tables.markdown([["model", "score", *map(_title, columns), "seeds"], *rows])
+        return pages.markdown([["model", "score", *map(_title, columns), "seeds"], *rows])
 
     def draw(self) -> Any:
         """A Matplotlib figure of the learning curves, with a panel for each id and signal."""

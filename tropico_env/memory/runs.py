@@ -8,7 +8,7 @@ import platform
 import re
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ import torch
 
 import parlour
 from parlour.support import files
+from parlour.training import networks
 from tropico_env.memory import data, learner, protocol
 from tropico_env.memory.agent import save
 from tropico_env.memory.learner import Experiment
@@ -47,7 +48,7 @@ def search(experiment: Experiment, out: Path) -> tuple[float, Trials]:
         file = _file(experiment, out, f"rate{rate}.trial.json")
         if not file.exists():
             right = None
-            with one_thread(), contextlib.suppress(FloatingPointError):
+            with networks.one_thread(), contextlib.suppress(FloatingPointError):
                 agent, _ = learner.fit(experiment, rate, protocol.TUNING_SEED)
                 test = protocol.ROUNDS, protocol.TUNING_GAMES, protocol.TUNING_DEALS
                 right = round(learner.accuracy(agent, *test), 5)
@@ -66,7 +67,7 @@ def run(experiment: Experiment, out: Path, rate: float, trials: Trials | None, s
     found = _described(experiment) | {"tuning": trials, "rate": rate, "seed": seed}
     found |= dict.fromkeys(["wins"] if experiment.id == DUEL else protocol.TESTS)
     start = time.process_time()
-    with one_thread(), contextlib.suppress(FloatingPointError):
+    with networks.one_thread(), contextlib.suppress(FloatingPointError):
         (_duel if experiment.id == DUEL else _solitaire)(experiment, found, file)
     found["seconds"] = round(time.process_time() - start, 1)
     found |= scale(experiment.id, experiment.settings) | {"machine": _machine(experiment.device)}
@@ -142,17 +143,3 @@ def _machine(device: str) -> str:
         hardware += f", {torch.cuda.get_device_name(device) if 'cuda' in device else device}"
     versions = f"Parlour {parlour.__version__}, torch {torch.__version__}"
     return f"{versions}, Python {platform.python_version()}, {platform.system()}, {hardware}"
-
-
-@contextlib.contextmanager
-def one_thread() -> Iterator[None]:
-    """The networks are too small to gain from more, and the numbers would depend on how many.
-    Denormal numbers, which a fading memory is full of, are slow."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)

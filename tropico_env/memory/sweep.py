@@ -3,18 +3,17 @@
 import functools
 import itertools
 import json
-import multiprocessing
 import sys
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
-import cloudpickle  # type: ignore[import-untyped]
 from tqdm import tqdm
 
-from parlour.support import counted, files
+from parlour.support import counted, files, jobs
 from parlour.support.extras import need
+from parlour.support.options import take
+from parlour.training import networks
 from tropico_env.memory import learner, protocol, runs, vetting
 from tropico_env.memory.learner import Experiment
 from tropico_env.memory.models import MEMORIES, Memory, name_of
@@ -36,12 +35,11 @@ def benchmark(
         **keywords: The options of `python -m tropico_env.memory` (`signals`, `seed`, `seeds`,
             `rate`, `games`, `jobs`, `device`, `out`, `resume`, `quiet`), and the game's settings.
     """
-    given = {name: keywords.pop(name) for name in Options.__annotations__ if name in keywords}
-    options = Options(ids, **given)
+    options = Options(ids, **take(Options, keywords))
     experiments = _experiments(models, options, keywords)
     out = _checked_folder(options)
     need("matplotlib.figure", "train")
-    with runs.one_thread():
+    with networks.one_thread():
         for experiment in experiments:
             vetting.vet(_solitaire(experiment))
             runs.scale(experiment.id, experiment.settings)  # Which may refuse the settings.
@@ -114,7 +112,7 @@ def _estimate(experiments: list[Experiment], options: Options) -> str:
 def _sweep(experiments: list[Experiment], options: Options, out: Path) -> None:
     searches = _searches(experiments, options)
     found = _map(runs.search, [(search, out) for search in searches], options)
-    jobs = []
+    calls = []
     for seed, experiment in itertools.product(range(options.seeds), experiments):
         if options.rate:
             rate, trials = options.rate, None
@@ -122,30 +120,14 @@ def _sweep(experiments: list[Experiment], options: Options, out: Path) -> None:
             rate, trials = protocol.DUEL_RATE, {}
         else:
             rate, trials = found[searches.index(_tuned_on(experiment))]
-        jobs.append((experiment, out, rate, trials, options.seed + seed))
-    _map(runs.run, jobs, options)
+        calls.append((experiment, out, rate, trials, options.seed + seed))
+    _map(runs.run, calls, options)
 
 
-def _map(work: Callable[..., Any], jobs: list[Any], options: Options) -> list[Any]:
-    bar = functools.partial(
-        tqdm, total=len(jobs), unit=work.__name__, disable=options.quiet or not jobs
-    )
-    if options.jobs == 1:
-        return [work(*job) for job in bar(jobs)]
-    pool = ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn"))
-    try:
-        # Unlike pickle, cloudpickle can send a class that a notebook defines.
-        parcels = [cloudpickle.dumps(functools.partial(work, *job)) for job in jobs]
-        futures = [pool.submit(_work_on, parcel) for parcel in parcels]
-        for future in bar(as_completed(futures)):
-            future.result()  # So that an error ends the sweep now.
-        return [future.result() for future in futures]
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _work_on(parcel: bytes) -> Any:
-    return cloudpickle.loads(parcel)()
+def _map(work: Callable[..., Any], calls: list[Any], options: Options) -> list[Any]:
+    hidden = options.quiet or not calls
+    bar = functools.partial(tqdm, total=len(calls), unit=work.__name__, disable=hidden)
+    return jobs.run_all([functools.partial(work, *call) for call in calls], options.jobs, bar)
 
 
 def _finished(out: Path) -> list[dict[str, Any]]:

@@ -26,14 +26,14 @@ Seen = dict[str, Array]  # Observations, by field.
 class Yardstick(ABC):
     """A player for one table, which picks covers at random and guesses from what it remembers."""
 
+    _ROWS: tuple[int, ...] = ()  # Of its memory, each with a number for each place or animal.
+
     def __init__(self, id: str = HAZY, *, seed: int = 0, **settings: Any) -> None:
-        checked = registry.configure_id(id, settings | {"notebook": None})[1]
-        if not isinstance(checked, Settings):
-            raise ValueError(f"a tracker needs one of Tropico's ids, not {id!r}")
+        checked = registry.settings_for(GAME, id, settings | {"notebook": None})
         self.settings, self.layout = checked, GAME.layout(checked)
         self.parlour_training = GAME.stamp(checked)  # So that it is refused at another table.
         self.rng = np.random.default_rng(seed)
-        self.memory = States((checked.covers,), np.int64)
+        self.memory = States((*self._ROWS, checked.covers), np.int64)
 
     def act(self, observations: Array, masks: Array, ids: Array, starts: Array) -> Array:
         """Its actions for these `observations` and `masks`. `ids` and `starts` name the games."""
@@ -89,9 +89,7 @@ class TouchTracker(Yardstick):
     the other touched places whose cover has the colour that the animal's had.
     """
 
-    def __init__(self, id: str = HAZY, *, seed: int = 0, **settings: Any) -> None:
-        super().__init__(id, seed=seed, **settings)
-        self.memory = States((3, self.settings.covers), np.int64)
+    _ROWS = (3,)
 
     def _preferences(self, seen: Seen, ids: Array, starts: Array) -> Array:
         colours = seen["colour"].argmax(2)
@@ -177,9 +175,8 @@ def _swaps(seen: Seen) -> tuple[Array, Array, Array]:
 def _answers(settings: Settings, seen: Seen, pairs: Array) -> Array:
     """From scores by game, place and animal, those of the answers to each game's card."""
     games, named = np.arange(len(pairs)), seen["card_animal"].argmax(1)
-    return np.asarray(
-        pairs[games, named] if settings.question == "what" else pairs[games, :, named]
-    )
+    by_question = pairs if settings.question == "what" else pairs.swapaxes(1, 2)
+    return np.asarray(by_question[games, named])
 
 
 @functools.cache

@@ -1,38 +1,26 @@
 """Finds a user's model, and checks it before any training."""
 
-import pkgutil
 from collections.abc import Mapping
 
 import torch
 
 from parlour.support import checks
+from parlour.training import networks
+from tropico_env.game import GAME
 from tropico_env.memory import data, learner, protocol
 from tropico_env.memory.agent import Agent
-from tropico_env.memory.models import MEMORIES, Memory, name_of
+from tropico_env.memory.models import Memory, name_of
 
 GAMES, ROUNDS = 5, 3
 LONGEST = 3 * protocol.LONG_ROUNDS  # Steps: a swap, a guess, and what the guess shows.
 
 
 def find(model: object, known: Mapping[str, type[Memory]]) -> type[Memory]:
-    """The class for a class, a model's name, or `module:Class`.
-
-    A name in `known` keeps its meaning, though a module that is imported here may take it.
-    """
-    found = model
+    """The class for a class, a name in `known`, or `module:Class`."""
     if isinstance(model, str) and ":" not in model:
-        named = MEMORIES | dict(known)
-        name = checks.canonical(model, named)
-        if name not in named:
-            raise ValueError(f"a model is MODULE:CLASS or one of {', '.join(named)}, not {model!r}")
-        found = named[name]
-    elif isinstance(model, str):
-        module, _, name = model.rpartition(":")
-        try:
-            found = pkgutil.resolve_name(f"{module.removesuffix('.py')}:{name}")
-        except Exception as error:
-            raise ImportError(f"cannot import {model}: {type(error).__name__}: {error}") from error
-    if not (isinstance(found, type) and issubclass(found, Memory)) or found is Memory:
+        return known[checks.choice("a model (or MODULE:CLASS)", model, known)]
+    found = networks.find(model, GAME)
+    if not issubclass(found, Memory) or found is Memory:
         raise TypeError(f"{checks.shown(model)} is not a subclass of tropico_env.memory.Memory")
     return found
 

@@ -142,7 +142,7 @@ def test_recurrent_ppo_is_scored_as_a_match_scores_it():
 @pytest.mark.parametrize(
     ("keywords", "error", "message"),
     [
-        ({"id": "olympics_env:Olympics-v0"}, ValueError, "one of Tropico's ids"),
+        ({"id": "olympics_env:Olympics-v0"}, ValueError, "one of the ids of tropico"),
         ({"id": "TropicoTrack-v0"}, ValueError, "it makes none"),
         ({"games": 10**9}, ValueError, "games must be an integer from 1 to 100000"),
         ({"seed": -1}, ValueError, "seed must be"),

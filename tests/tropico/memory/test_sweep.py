@@ -200,8 +200,8 @@ def test_a_faulty_model_is_named_before_any_work(write, tmp_path, result, messag
     [
         ({"models": "my_modle:Sum"}, ImportError, "cannot import my_modle:Sum"),
         ({"models": "my_model:Product"}, ImportError, "no attribute 'Product'"),
-        ({"models": "my_model:numpy"}, TypeError, "not a subclass"),
-        ({"models": "Product"}, ValueError, "MODULE:CLASS or one of"),
+        ({"models": "torch.nn:Linear"}, TypeError, "not a subclass"),
+        ({"models": "Product"}, ValueError, "MODULE:CLASS. must be one of"),
         ({"models": []}, ValueError, "models is empty"),
         ({"ids": "TropicoDuel-v0"}, ValueError, "each id must be one of"),
         ({"ids": "Tropico-v0", "signals": "supervised"}, ValueError, "from reward only"),

@@ -24,7 +24,6 @@ class Memory(nn.Module):
         layout: The observations' layout, which has their `size`.
     """
 
-    learning_rate: ClassVar[float] = 0.003  # For PPO. The benchmark searches for its own.
     centred: ClassVar[bool] = True  # Whether the benchmark subtracts the mean observation first.
     state_shape: tuple[Any, ...]  # Of one game's state.
     _name: ClassVar[str]

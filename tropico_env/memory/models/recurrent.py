@@ -10,8 +10,6 @@ from tropico_env.memory.models.matched import match_size
 
 
 class GRU(Memory, name="gru"):
-    learning_rate = 0.01
-
     def __init__(self, layout: Any) -> None:
         super().__init__(layout)
         self._build(self.width)
@@ -33,8 +31,6 @@ class MatchedGRU(GRU, name="matched-gru"):
 
 
 class LSTM(Memory, name="lstm"):
-    learning_rate = 0.01
-
     def __init__(self, layout: Any) -> None:
         super().__init__(layout)
         match_size(self, self._build)
@@ -54,8 +50,6 @@ class LSTM(Memory, name="lstm"):
 
 class Diagonal(Memory, name="diagonal"):
     """A linear recurrence in which each number fades alone, at a rate that the input sets."""
-
-    learning_rate = 0.01
 
     def __init__(self, layout: Any) -> None:
         super().__init__(layout)
