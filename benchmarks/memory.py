@@ -29,7 +29,7 @@ def script(name: str, id: str) -> Run:
     for key, (rounds, games) in protocol.TESTS.items():
         right = data.yardstick_share(id, games, TEST_DEALS, SCRIPTS[name], max_rounds=rounds)
         found[key] = round(right, 5)
-    return found | runs.scale(id, {})
+    return found | runs.chance_and_best(id, {})
 
 
 def publish(new: list[Run]) -> None:
@@ -43,6 +43,8 @@ def publish(new: list[Run]) -> None:
 
 
 def run(chosen: Options) -> None:
+    if chosen.publish and (chosen.games or chosen.rate):
+        raise ValueError("only the protocol's runs are published: leave out --games and --rate")
     made = benchmark(MODELS, **{k: v for k, v in asdict(chosen).items() if k != "publish"}).runs
     made += [script(name, id) for name in SCRIPTS for id in chosen.ids if id != protocol.DUEL]
     print(Results([], made))

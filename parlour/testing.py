@@ -129,8 +129,8 @@ def _check_positions(games: Games, which: Array, move: int) -> None:
         _require(not out[:, layout.size :].any(), f"observe writes past the layout's end {where}")
         fields = layout.split(out[:, : layout.size])
         for name, values in reversed(fields.items()):  # A part comes before its whole.
-            for value in values[~_in_range(values)]:
-                raise AssertionError(f"the field {name!r} is {value:g} {where}, outside [0, 1]")
+            if len(bad := values[~_in_range(values)]):
+                raise AssertionError(f"the field {name!r} is {bad[0]:g} {where}, outside [0, 1]")
     with _errors_of("hidden_state"):
         hidden = game.hidden_state(settings, games.states.take(which))
     _require(

@@ -1,7 +1,6 @@
 """The bots of Mémo Tropico. They read a counter only where their notebook has it."""
 
 from parlour.kit import Bot, State, any_of, bits, kernel
-from tropico_env.deck import NAMED
 from tropico_env.rules import legal, possible_places
 from tropico_env.settings import NO_NOTEBOOK, Settings
 from tropico_env.state import DROP, GUESS
@@ -32,9 +31,9 @@ def drop(state: State, counting: bool) -> int:
     least, entries = NEVER, state.notebooks[state.seat]
     while entries:
         place, entries = bits.lowest(entries), bits.without_lowest(entries)
-        worth = state.shown_at[place] << 8 | place
+        worth = state.shown_at[place] << 8 | place  # One number to sort by.
         if counting:
-            spared = state.card_up and state.animal[place] == state.card[NAMED]
+            spared = state.card_up and state.animal[place] == state.card.named
             worth |= spared << 60 | state.unturned[state.animal[place]] << 40
         least = min(least, worth)
     return least & 0xFF

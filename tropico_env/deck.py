@@ -10,7 +10,6 @@ KINDS = "animal", "swap_places", "lift", "swap_covers"
 COLOURS_USED = 0, 2, 1, 2
 STUDY, GUESSED = 0, 4  # Two events. Those between have the number of the kind of card behind them.
 EVENTS = "study", *KINDS[1:], "guess"
-KIND, NAMED, FIRST_COLOUR, SECOND_COLOUR = range(4)  # The columns of a card.
 RULEBOOK = {"animal": 3, "swap_places": 1, "lift": 1, "swap_covers": 1}
 MAX_CARDS = 4096
 

@@ -1,7 +1,7 @@
 """Mémo Tropico, as the engine takes it."""
 
 from parlour.kit import Game
-from tropico_env import bots, champion, diagnostics, observe, rules, state
+from tropico_env import bots, champion, observe, rules, state
 from tropico_env.display import picture, text
 from tropico_env.display.dialogue import Dialogue
 from tropico_env.settings import Settings
@@ -25,7 +25,7 @@ GAME = Game(
     bot_perception=bots.perception,
     remembering=rules.remembering,
     transferable=("reward", "max_rounds", "cards_to_win", "deck"),
-    diagnose=diagnostics.diagnose,
+    diagnose=observe.diagnose,
     review="tropico_env.review:review",
     load_player="tropico_env.memory:_load_player",
 )

@@ -12,7 +12,7 @@ import numpy as np
 
 from parlour import registry
 from parlour.support import checks, extras
-from tropico_env.deck import ANIMAL, EVENTS, GUESSED, KIND, KINDS, LIFT, NAMED, STUDY, SWAP_PLACES
+from tropico_env.deck import ANIMAL, EVENTS, GUESSED, KINDS, LIFT, STUDY, SWAP_PLACES
 from tropico_env.game import GAME
 from tropico_env.settings import MAX_COVERS, Settings
 from tropico_env.state import GUESS, STEPS, WATCH
@@ -31,6 +31,7 @@ OPTIONS = {
     "render_mode": None,
     "dict_observations": False,
 }
+KIND, NAMED = 0, 1  # The first two columns of a card.
 INSTEAD = "use gymnasium.make_vec, which runs on NumPy"
 
 
@@ -188,7 +189,7 @@ class Env:
 
     def _guess(self, state: State, place: Array, right: Array) -> State:
         if self.settings.show_guesses:
-            state = _happen(state, jnp.int8(GUESSED), _one_hot(place, self.settings.covers))
+            state = _with_event(state, jnp.int8(GUESSED), _one_hot(place, self.settings.covers))
         # Missed cards fill the ring from its start, behind the cards that are being turned.
         size, missed_before = len(self._cards), state.turned - 1 - state.score
         stack = jnp.where(_one_hot(missed_before % size, size) & ~right, state.card, state.stack)
@@ -208,8 +209,8 @@ class Env:
         settings, kind = self.settings, self._card(state)[KIND]
         if not (settings.feints or settings.mistakes):
             return state
-        feint = (kind == SWAP_PLACES) & _happens(bits[0], settings.feints)
-        mistake = (kind == LIFT) & _happens(bits[0], settings.mistakes)
+        feint = (kind == SWAP_PLACES) & _by_chance(bits[0], settings.feints)
+        mistake = (kind == LIFT) & _by_chance(bits[0], settings.mistakes)
         deceit = jnp.where(mistake, 1 + _below(bits[1], settings.covers - 1), feint)
         return state._replace(deceit=jnp.int8(deceit))
 
@@ -232,7 +233,9 @@ class Env:
         )
         acted = _where((kind == SWAP_PLACES) & (state.deceit == 0), moved, state)
         acted = acted._replace(colours=swapped(state.colours))
-        return _where(kind == ANIMAL, state._replace(guessing=True), _happen(acted, kind, picked))
+        return _where(
+            kind == ANIMAL, state._replace(guessing=True), _with_event(acted, kind, picked)
+        )
 
     def _card(self, state: State) -> Array:
         return jnp.asarray(self._cards)[state.card]
@@ -273,7 +276,7 @@ class Env:
         return jnp.hstack(flags).astype(jnp.float32).at[-1 - covers].set(rounds_left[state.turned])
 
     def _info(self, state: State) -> dict[str, Array]:
-        """As `diagnostics.diagnose`. Trainers average `info`, so by default it has only scalars."""
+        """As `observe.diagnose`. Trainers average `info`, so by default it has only scalars."""
         named = self._card(state)[NAMED]
         if self.settings.question == "what":
             place, right = named, jnp.int32(state.animals[named])
@@ -284,7 +287,7 @@ class Env:
         return info | ({"animals": jnp.int32(state.animals)} if self._diagnostics else {})
 
 
-def _happen(state: State, event: Array, places: Array) -> State:
+def _with_event(state: State, event: Array, places: Array) -> State:
     shown = places & (event != SWAP_PLACES) & (state.deceit == 0)
     ages = jnp.where(shown, 0, state.ages + 1)
     moves = jnp.where(shown, 0, state.moves)
@@ -317,7 +320,7 @@ def _below(bits: Array, count: Array) -> Array:
     return jnp.int32(bits % jnp.uint32(count))
 
 
-def _happens(bits: Array, chance: float) -> Array:
+def _by_chance(bits: Array, chance: float) -> Array:
     return bits >> 1 < np.uint32(round(chance * 2**31))
 
 

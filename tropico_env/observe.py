@@ -1,36 +1,17 @@
 """What a seat sees of Mémo Tropico, and what is true."""
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 
-from parlour.kit import (
-    NOBODY,
-    Array,
-    Field,
-    Layout,
-    State,
-    bits,
-    kernel,
-    seat_after,
-    seen_from,
-    share,
-)
-from tropico_env.deck import (
-    ANIMAL,
-    EVENTS,
-    FIRST_COLOUR,
-    KIND,
-    KINDS,
-    LIFT,
-    NAMED,
-    SECOND_COLOUR,
-    SWAP_PLACES,
-)
+from parlour import kit
+from parlour.kit import NOBODY, Array, Field, State, bits, kernel, seat_after, seen_from, share
+from tropico_env.deck import ANIMAL, EVENTS, KINDS, LIFT, SWAP_PLACES
 from tropico_env.rules import shown_animal
 from tropico_env.settings import NO_NOTEBOOK, Settings
-from tropico_env.state import SECOND_PICK, STEPS, WAIT, WATCH
+from tropico_env.state import GUESS, SECOND_PICK, STEPS, WAIT, WATCH
 
 
-def layout(settings: Settings) -> Layout:
+def layout(settings: Settings) -> kit.Layout:
     animals, colours = (settings.covers,), (settings.colours,)
     rivals = (settings.players if settings.players > 1 else 0,)
     place = (
@@ -43,7 +24,7 @@ def layout(settings: Settings) -> Layout:
         Field("age", (), "notebook: `n / (n + covers)`, if it was last shown `n` events ago"),
         Field("to_come", (), "notebook: that animal's `unturned`"),
     )
-    return Layout(
+    return kit.Layout(
         Field("places", (settings.covers,), "each place", place),
         Field("step", (len(STEPS),), f"one-hot: {', '.join(STEPS)} (you cannot move)"),
         Field("card_kind", (len(KINDS),), f"one-hot: {', '.join(KINDS)}; zeros with no card up"),
@@ -82,11 +63,11 @@ def observe(state: State, seat: int, out: Array, at: State) -> None:
 
 @kernel
 def observe_card(state: State, out: Array, at: State) -> None:
-    kind = state.card[KIND]
+    kind = state.card.kind
     out[at.card_kind + kind] = 1
-    out[at.card_animal + state.card[NAMED]] = 1
-    out[at.card_colours + state.card[FIRST_COLOUR]] = kind != ANIMAL
-    out[at.card_colours + state.colours + state.card[SECOND_COLOUR]] = kind not in (ANIMAL, LIFT)
+    out[at.card_animal + state.card.named] = 1
+    out[at.card_colours + state.card.first_colour] = kind != ANIMAL
+    out[at.card_colours + state.colours + state.card.second_colour] = kind not in (ANIMAL, LIFT)
 
 
 @kernel
@@ -121,7 +102,7 @@ def observe_counter(state: State, place: int, animal: int, out: Array, at: State
     here = at.places + place * at.places_width
     out[here + at.known] = 1
     out[here + at.counter + animal] = 1
-    out[here + at.wanted] = state.card_up & (animal == state.card[NAMED])
+    out[here + at.wanted] = state.card_up & (animal == state.card.named)
 
 
 def hidden_state(settings: Settings, states: Array) -> Array:
@@ -130,7 +111,7 @@ def hidden_state(settings: Settings, states: Array) -> Array:
     places, seats = np.arange(settings.covers), np.arange(settings.players)
     depths = np.arange(len(settings.cards))
     ring = (states["top"][:, None] + depths) % len(depths)
-    stack = np.take_along_axis(states["stack"], ring[..., None], 1)
+    stack = structured_to_unstructured(np.take_along_axis(states["stack"], ring, 1))
     scale = np.array([len(KINDS), settings.covers, settings.colours, settings.colours])
     age = states["events"][:, None] - states["shown_at"][:, places]
     parts = [
@@ -139,7 +120,7 @@ def hidden_state(settings: Settings, states: Array) -> Array:
         states["notebooks"][:, seats, None] >> places & 1,
         age / (age + settings.covers),
         states["event_places"][:, None] >> places & 1,
-        (states["card"] + 1) / scale * states["card_up"][:, None],
+        (structured_to_unstructured(states["card"]) + 1) / scale * states["card_up"][:, None],
         (stack + 1) / scale * (depths < states["in_stack"][:, None])[..., None],
         states["scores"][:, seats] / settings.top_score,
         states["turned"] / settings.max_rounds,
@@ -153,3 +134,26 @@ def hidden_state(settings: Settings, states: Array) -> Array:
     if settings.feints or settings.mistakes:
         parts += [states["feint"], states["mistake"][:, None] == places]
     return np.hstack([part.reshape(len(states), -1) for part in parts], dtype=np.float32)
+
+
+def diagnose(settings: Settings, states: Array, seats: Array) -> dict[str, Array]:
+    """For `info`: facts about the guess that each seat is about to make, or -1 if there is none.
+
+    `right_place` is the right action, so with `question="what"` it is an animal.
+    """
+    animals = states["animal"][:, : settings.covers].astype(np.int64)
+    guessing = (states["step"] == GUESS) & (states["seat"] == seats) & ~states["over"]
+    named = states["card"]["named"]
+    if settings.question == "what":
+        there = np.arange(len(states)), named
+        right = animals[there]
+    else:
+        right = (animals == named[:, None]).argmax(1)
+        there = np.arange(len(states)), right
+    facts = {
+        "right_place": right,
+        "age": states["events"] - states["shown_at"][there],
+        "moves": states["moves"][there],
+    }
+    info = {name: np.where(guessing, fact, -1).astype(np.int64) for name, fact in facts.items()}
+    return info | {"animals": animals}

@@ -1,7 +1,6 @@
 """What `parlour review` says of a Tropico player: what it forgets, or what it chooses to drop."""
 
 import itertools
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +13,6 @@ from parlour.kit import Array, compiled, kernel
 from parlour.players import loading, seat_player
 from parlour.support import extras, printable
 from tropico_env import bots
-from tropico_env.deck import NAMED
 from tropico_env.game import GAME
 from tropico_env.memory.measure import memory_report
 from tropico_env.memory.report import MemoryReport
@@ -86,15 +84,15 @@ def review(
     players[0] = loading.load(player, GAME)
     own = seat_player(players[0], GAME, checked).settings
     yardstick = Player("card_counter", notebook=own.memory(0))
-    counts = Counter[int]()
+    counts = np.zeros(len(KINDS), np.int64)
     with reviews.played(GAME, checked, players, games, seed, yardstick) as (match, records):
         for record, seat in zip(records, itertools.cycle(range(len(players)))):
             _, states, actions = reviews.moves_of(record, seat)
-            counts.update(_kinds(states, actions).tolist())
-    if counts.total() == counts[SAME]:
+            compiled(_count_drops)(states, actions, counts)
+    if counts.sum() == counts[SAME]:
         raise ValueError(
             f"this review cannot judge {match.players[0]}: its judge is card_counter, and in "
-            f"{counts.total():,} drops the two never differed. `parlour match` gives its score"
+            f"{counts.sum():,} drops the two never differed. `parlour match` gives its score"
         )
     assert match.baseline and match.difference
     lead = match.difference
@@ -102,7 +100,7 @@ def review(
         id=id,
         player=match.players[0],
         games=match.games,
-        drops={kind: counts[k] for k, kind in enumerate(KINDS)},
+        drops=dict(zip(KINDS, counts.tolist(), strict=True)),
         measure="win rate" if match.win_rate else "mean return",
         score=match.score,
         card_counter=match.baseline.score,
@@ -111,22 +109,17 @@ def review(
     )
 
 
-def _kinds(states: Array, actions: Array) -> Array:
-    dropping = states["step"] == DROP
-    kinds = np.empty(np.count_nonzero(dropping), np.int64)
-    compiled(_compare)(states[dropping], actions[dropping], kinds)
-    return kinds
-
-
 @kernel
-def _compare(states: Array, actions: Array, kinds: Array) -> None:
+def _count_drops(states: Array, actions: Array, counts: Array) -> None:
     for i in range(len(states)):
         state = states[i]
+        if state.step != DROP:
+            continue
         own, advised = state.animal[actions[i]], state.animal[bots.drop(state, True)]
         more = state.unturned[own] - state.unturned[advised]
         if own == advised:
-            kinds[i] = SAME
-        elif state.card_up and own == state.card[NAMED]:
-            kinds[i] = WANTED_NOW
+            counts[SAME] += 1
+        elif state.card_up and own == state.card.named:
+            counts[WANTED_NOW] += 1
         else:
-            kinds[i] = min(AS_GOOD + more, MANY_MORE)
+            counts[min(AS_GOOD + more, MANY_MORE)] += 1

@@ -1,17 +1,7 @@
 """The rules of Mémo Tropico, for one game at a time."""
 
 from parlour.kit import CHANCE, NOBODY, Array, State, bits, finish, kernel, seat_after
-from tropico_env.deck import (
-    ANIMAL,
-    FIRST_COLOUR,
-    GUESSED,
-    KIND,
-    LIFT,
-    NAMED,
-    SECOND_COLOUR,
-    STUDY,
-    SWAP_PLACES,
-)
+from tropico_env.deck import ANIMAL, GUESSED, LIFT, STUDY, SWAP_PLACES
 from tropico_env.settings import NO_NOTEBOOK
 from tropico_env.state import DROP, FIRST_PICK, GUESS, MISTAKE, ROLL, SECOND_PICK, WATCH
 
@@ -22,7 +12,7 @@ def start(state: State, box: State, deal: Array) -> None:
         state.animal[place] = deal[place]
         state.colour[place] = deal[state.covers + place] % state.colours
     for depth in range(state.deck_size):
-        copy_card(box.stack[deal[2 * state.covers + depth]], state.stack[depth])
+        state.stack[depth] = box.stack[deal[2 * state.covers + depth]]
     happen(state, STUDY, NOBODY, bits.first_n(state.covers))
     go_on(state, 0)
 
@@ -36,38 +26,38 @@ def legal(state: State) -> int:
     if state.step == GUESS:
         return possible_places(state) if state.notebook_guesses else bits.first_n(state.covers)
     if state.step == FIRST_PICK:
-        return places_of_colour(state, state.card[FIRST_COLOUR])
+        return places_of_colour(state, state.card.first_colour)
     if state.step == SECOND_PICK:
-        return places_of_colour(state, state.card[SECOND_COLOUR]) & ~bits.only(state.picked)
+        return places_of_colour(state, state.card.second_colour) & ~bits.only(state.picked)
     if state.step == ROLL:
         return bits.first_n(10)
     return bits.without_lowest(bits.first_n(state.covers))  # A mistake, by 1 or more.
 
 
 @kernel
-def step(state: State, place: int) -> None:
+def step(state: State, action: int) -> None:
     taking_in = 0  # The first seat that has yet to take the last event in.
     if state.step == WATCH:
         taking_in = state.seat + 1
     elif state.step == DROP:
-        state.notebooks[state.seat] &= ~bits.only(place)
+        state.notebooks[state.seat] &= ~bits.only(action)
         taking_in = state.seat
     elif state.step == GUESS:
-        guess(state, place)
+        guess(state, action)
         if state.over:
             return
         if not state.show_guesses:
             taking_in = state.players
     elif state.step in (ROLL, MISTAKE):
-        deceive(state, place)
+        deceive(state, action)
         return
-    elif state.card[KIND] == LIFT:
-        happen(state, LIFT, picker(state), bits.only(place))
+    elif state.card.kind == LIFT:
+        happen(state, LIFT, picker(state), bits.only(action))
     elif state.step == FIRST_PICK:
-        state.picked, state.step = place, SECOND_PICK
+        state.picked, state.step = action, SECOND_PICK
         return
     else:
-        swap(state, state.picked, place)
+        swap(state, state.picked, action)
     go_on(state, taking_in)
 
 
@@ -83,7 +73,7 @@ def go_on(state: State, taking_in: int) -> None:
             return
     if not state.card_up:
         turn_card(state)
-        if state.card[KIND] != ANIMAL:
+        if state.card.kind != ANIMAL:
             begin_action(state)
             return
     state.seat, state.step = CHANCE if state.notebook_guesses else guesser(state), GUESS
@@ -91,11 +81,11 @@ def go_on(state: State, taking_in: int) -> None:
 
 @kernel
 def turn_card(state: State) -> None:
-    copy_card(state.stack[state.top], state.card)
+    state.card = state.stack[state.top]
     state.top = state.top + 1 if state.top + 1 < state.deck_size else 0
     state.in_stack -= 1
     if state.turned < state.deck_size:  # Cards that were put back come after all the others.
-        state.unturned[state.card[NAMED]] -= 1
+        state.unturned[state.card.named] -= 1
     if state.turned:
         state.turner = seat_after(state, state.turner)
     state.turned += 1
@@ -106,9 +96,9 @@ def turn_card(state: State) -> None:
 def begin_action(state: State) -> None:
     """If the card's action may deceive, chance settles that before the picks."""
     state.feint, state.mistake, state.chance = False, 0, 0
-    if state.card[KIND] == SWAP_PLACES:
+    if state.card.kind == SWAP_PLACES:
         state.chance = state.feints
-    elif state.card[KIND] == LIFT:
+    elif state.card.kind == LIFT:
         state.chance = state.mistakes
     if state.chance > 0:
         state.seat, state.step = CHANCE, ROLL
@@ -126,7 +116,7 @@ def deceive(state: State, move: int) -> None:
         state.chance = 10 * state.chance - move
         if 0 < state.chance < 1:
             return
-        if state.chance >= 1 and state.card[KIND] == LIFT:
+        if state.chance >= 1 and state.card.kind == LIFT:
             state.step = MISTAKE
             return
         state.feint = state.chance >= 1
@@ -142,29 +132,29 @@ def begin_picks(state: State) -> None:
 def swap(state: State, a: int, b: int) -> None:
     both = bits.only(a) | bits.only(b)
     state.colour[a], state.colour[b] = state.colour[b], state.colour[a]
-    if state.card[KIND] == SWAP_PLACES and not state.feint:
+    if state.card.kind == SWAP_PLACES and not state.feint:
         state.animal[a], state.animal[b] = state.animal[b], state.animal[a]
         state.shown_at[a], state.shown_at[b] = state.shown_at[b], state.shown_at[a]
         state.moves[a], state.moves[b] = state.moves[b] + 1, state.moves[a] + 1
         for seat in range(state.players):  # Entries follow their counters.
             if bits.count(state.notebooks[seat] & both) == 1:
                 state.notebooks[seat] ^= both
-    happen(state, state.card[KIND], picker(state), both)
+    happen(state, state.card.kind, picker(state), both)
 
 
 @kernel
 def guess(state: State, answer: int) -> None:
     state.seat = guesser(state)  # A guess that chance makes for a seat is the seat's own.
     if state.asks_what:
-        right = state.animal[state.card[NAMED]] == answer
+        right = state.animal[state.card.named] == answer
     else:
-        right = state.animal[answer] == state.card[NAMED]
+        right = state.animal[answer] == state.card.named
     if state.reward_guesses:
         state.rewards[state.seat] += 1.0 if right else -1.0 / (state.covers - 1)
     state.scores[state.seat] += right
     state.misses += not right
     if state.misses == state.players:
-        copy_card(state.card, state.stack[(state.top + state.in_stack) % state.deck_size])
+        state.stack[(state.top + state.in_stack) % state.deck_size] = state.card
         state.in_stack += 1
     if right or state.misses == state.players:
         end_round(state)
@@ -234,7 +224,7 @@ def possible_places(state: State) -> int:
     notebook = entries = state.notebooks[guesser(state)]
     while entries:
         place, entries = bits.lowest(entries), bits.without_lowest(entries)
-        if state.animal[place] == state.card[NAMED]:
+        if state.animal[place] == state.card.named:
             return bits.only(place)
     return int(bits.first_n(state.covers) & ~notebook)
 
@@ -245,8 +235,3 @@ def places_of_colour(state: State, colour: int) -> int:
     for place in range(len(state.colour)):  # A fixed length, so that this is unrolled.
         places |= (state.colour[place] == colour) << place
     return places & bits.first_n(state.covers)
-
-
-@kernel
-def copy_card(source: Array, target: Array) -> None:
-    target[0], target[1], target[2], target[3] = source[0], source[1], source[2], source[3]

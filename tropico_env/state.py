@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from parlour.kit import MAX_PLAYERS, Array, state_type
-from tropico_env.deck import KINDS, MAX_CARDS, NAMED
+from tropico_env.deck import KINDS, MAX_CARDS
 from tropico_env.settings import MAX_COVERS, Settings
 
 WATCH, DROP, FIRST_PICK, SECOND_PICK, GUESS, WAIT = range(6)
 STEPS = "watch", "drop", "first pick", "second pick", "guess", "wait"
 ROLL, MISTAKE = 6, 7  # Only chance makes these, so a seat sees them as WAIT.
+CARD = np.dtype([(name, "u1") for name in ("kind", "named", "first_colour", "second_colour")])
 
 # Room for (covers, cards). Each is a compilation, so there are few.
 SIZE_CLASSES = (12, 64), (MAX_COVERS, 256), (MAX_COVERS, MAX_CARDS)
@@ -42,7 +43,7 @@ def sized_state(covers: int, cards: int) -> np.dtype[Any]:
         ("feint", "?"),  # Hidden. This round's swap leaves its counters.
         ("mistake", "u1"),  # Hidden. This round's lift shows the animal so many after the true one.
         ("card_up", "?"),
-        ("card", "u1", 4),
+        ("card", CARD),
         ("event", "u1"),  # The last one: its kind...
         ("actor", "i1"),  # ...the seat that acted, or NOBODY...
         ("event_places", "i8"),  # ...and its set of places.
@@ -57,12 +58,12 @@ def sized_state(covers: int, cards: int) -> np.dtype[Any]:
         ("shown_at", "i4", covers),  # The event that last showed the counter...
         ("moves", "i2", covers),  # ...and how often it has moved since.
         ("unturned", "i2", covers),  # By animal: its cards that have never been turned.
-        ("stack", "u1", (cards, 4)),  # Hidden. A ring; in the box, the deck in order.
+        ("stack", CARD, cards),  # Hidden. A ring; in the box, the deck in order.
     )
 
 
 def box(settings: Settings) -> Array:
-    cards = np.array([(KINDS.index(kind), *rest) for kind, *rest in settings.cards])
+    cards = np.array([(KINDS.index(kind), *rest) for kind, *rest in settings.cards], CARD)
     room = next(s for s in SIZE_CLASSES if settings.covers <= s[0] and len(cards) <= s[1])
     state = np.zeros(1, sized_state(*room))
     for name in "players", "covers", "colours", "show_guesses", "max_rounds", "top_score":
@@ -75,6 +76,6 @@ def box(settings: Settings) -> Array:
     state["cards_to_win"] = min(settings.cards_to_win or MAX_CARDS + 1, MAX_CARDS + 1)
     state["deck_size"] = state["in_stack"] = len(cards)
     state["stack"][0, : len(cards)] = cards
-    state["unturned"] = np.bincount(cards[:, NAMED], minlength=room[0])
+    state["unturned"] = np.bincount(cards["named"], minlength=room[0])
     state["most_copies"] = state["unturned"].max()
     return state

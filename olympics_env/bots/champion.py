@@ -12,7 +12,7 @@ from olympics_env.bots import dead_rows, planner
 from olympics_env.selfplay.agent import Agent, read
 from olympics_env.selfplay.features import histories
 from olympics_env.settings import Settings
-from parlour.kit import Array, MoveRequest
+from parlour.kit import Array, MoveRequest, compiled
 from parlour.support import PlayerError
 
 
@@ -41,12 +41,12 @@ def network(settings: Settings) -> Agent:
 def values(agent: Agent, states: Array) -> Array:
     """Games x actions: the mover's chance to win, with its share of a draw. NaN if illegal."""
     settings = agent.settings
-    observations, masks = histories(settings, states)
-    racing = ~dead_rows.unopposed(states)
+    observations, masks = histories(settings, states)  # Whatever the caller's view.
+    racing = ~compiled(dead_rows.unopposed)(states)
     returns = np.empty(masks.shape)
     returns[racing] = agent.returns(observations[racing], masks[racing])
     if len(alone := states[~racing]):
-        chances = dead_rows.finish_chances(settings, alone)
+        chances = compiled(dead_rows.finish_chances)(alone, masks[~racing])
         # By these chances it never hurts to wait, but a rival may take the card that is refused.
         # So the planner's move counts as the best, and no other is worth quite as much.
         planned = np.eye(settings.actions, dtype=bool)[planner.plan(settings, alone)]
@@ -60,12 +60,8 @@ def check(settings: Settings, seat: int) -> None:
 
 
 def play(request: MoveRequest) -> Array:
-    agent = network(request.settings)
-    # Like every Olympics bot it remembers the history, whatever the caller's view.
-    observations, masks = histories(agent.settings, request.states)
-    racing = ~dead_rows.unopposed(request.states)
-    actions = np.empty(len(masks), np.int64)
-    actions[racing] = agent(observations[racing], masks[racing])
-    if not racing.all():
-        actions[~racing] = planner.plan(agent.settings, request.states[~racing])
+    actions: Array = request.masks.argmax(1)
+    choosing = np.flatnonzero(request.masks.sum(1) > 1)
+    chances = values(network(request.settings), request.states.take(choosing))
+    actions[choosing] = np.nanargmax(chances, 1)
     return actions

@@ -7,34 +7,20 @@ dead rows there is no race: a seat wins if enough of the cards that it needs eve
 import numpy as np
 
 from olympics_env.bots.finish_odds import LIVE, POOLS, SIZE, UNSEEN, count_pools, remove, run_ends
-from olympics_env.rules import fitting_slots, lay_face_up, legal
-from olympics_env.settings import MAX_CARDS, Settings
-from parlour.kit import Array, State, bits, compiled, kernel
+from olympics_env.rules import fitting_slots, lay_face_up
+from olympics_env.settings import MAX_CARDS
+from parlour.kit import Array, State, allocating_kernel, bits, kernel
 
 
+@allocating_kernel
 def unopposed(states: Array) -> Array:
     """For each game: whether every row but the mover's is dead."""
-    found = np.empty(len(states), np.bool_)
-    compiled(_find_unopposed)(states, np.empty(POOLS, np.int8), found)
-    return found
-
-
-def finish_chances(settings: Settings, states: Array) -> Array:
-    """Games x actions: the chance that the mover's row can be finished after each legal one."""
-    chances = np.zeros((len(states), settings.actions))
-    scratch = np.empty(1, states.dtype), np.empty(POOLS, np.int8), np.empty((2, MAX_CARDS + 1))
-    compiled(_weigh_moves)(states, chances, *scratch)
-    return chances
-
-
-@kernel
-def _find_unopposed(states: Array, pools: Array, found: Array) -> None:
-    for i in range(len(states)):
-        state = states[i]
+    found, pools = np.ones(len(states), np.bool_), np.empty(POOLS, np.int8)
+    for i, state in enumerate(states):
         count_pools(state, pools)
-        found[i] = True
         for seat in range(state.players):
             found[i] &= seat == state.seat or _is_dead(state, seat, pools)
+    return found
 
 
 @kernel
@@ -55,16 +41,17 @@ def _fitting(state: State, seat: int, slot: int, pool: Array) -> int:
 @kernel
 def _spare(state: State, seat: int, slot: int, pools: Array) -> int:
     """How many of the cards that fit this slot's run it can do without."""
-    length = bits.count(fitting_slots(state, seat, state.low[seat, slot] + 1))
-    return _fitting(state, seat, slot, pools[LIVE]) - max(length, 1)  # 0 if no number fits.
+    length = bits.count(fitting_slots(state, seat, state.low[seat, slot] + 1))  # 0 if none fits.
+    return _fitting(state, seat, slot, pools[LIVE]) - max(length, 1)
 
 
-@kernel
-def _weigh_moves(states: Array, chances: Array, copies: Array, pools: Array, ways: Array) -> None:
-    for i in range(len(states)):
-        for action in range(chances.shape[1]):
-            if not bits.has(legal(states[i]), action):
-                continue
+@allocating_kernel
+def finish_chances(states: Array, masks: Array) -> Array:
+    """Games x actions: the chance that the mover's row can be finished after each legal one."""
+    chances, ways = np.zeros(masks.shape), np.empty((2, MAX_CARDS + 1))
+    copies, pools = np.empty(1, states.dtype), np.empty(POOLS, np.int8)
+    for i, action in np.ndindex(masks.shape):
+        if masks[i, action]:
             copies[0] = states[i]
             after = copies[0]
             count_pools(after, pools)
@@ -72,6 +59,7 @@ def _weigh_moves(states: Array, chances: Array, copies: Array, pools: Array, way
                 lay_face_up(after, after.seat, action, after.hand)
                 remove(pools[LIVE], after.hand)
             chances[i, action] = _finish_chance(after, pools, ways)
+    return chances
 
 
 @kernel

@@ -180,9 +180,9 @@ def look_up(state: State, seat: int, when: int, pools: Array, odds: Odds, out: A
         out[n] = 0
     # The seen cards count in so far as the stack will come round to them, or if nothing else helps.
     draws = state.players * (state.face_down[seat] * (1.0 if state.advanced else 0.5) + 2)
-    share = min(max(draws - state.unseen, 0) / min(draws, state.loose - state.unseen), 0.98)
+    seen = min(max(draws - state.unseen, 0) / min(draws, state.loose - state.unseen), 0.98)
     for pool in range(2):
-        weight = 1 - share if pool == UNSEEN else max(share, 0.05 * (out[MISSES - 1] == 0))
+        weight = 1 - seen if pool == UNSEEN else max(seen, 0.05 * (out[MISSES - 1] == 0))
         size = pools[pool, SIZE]
         ways = THINNINGS if size > POOL else 1
         for way in range(ways if weight else 0):

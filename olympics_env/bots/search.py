@@ -49,7 +49,7 @@ def _improve(
         if state.phase == TRADED or bits.count(moves) == 1 or not _all_in_table(state):
             continue
         _set_up(path[0], state)
-        for allowance in 0, budget:
+        for allowance in 0, budget:  # First by the race alone, to prune, and then in depth.
             for action in range(state.slots + 1):
                 values[action] = -np.inf
                 if bits.has(moves, action):
@@ -174,7 +174,7 @@ def _play_known_cards(path: Array, odds: Odds, chances: Array) -> None:
         choice, moves, best = int(state.slots + (state.phase == TRADED)), 0, -np.inf
         if run:
             choice = finish_odds.even_slot(state, run, node.pools)
-            moves = run & (0b111 << choice >> 1)
+            moves = run & (0b111 << choice >> 1)  # That slot, and its two neighbours.
             if state.phase == OFFERED and state.face_down[state.seat] > 1:
                 moves |= bits.only(state.slots)
         for action in range(state.slots + 1 if bits.count(moves) > 1 else 0):

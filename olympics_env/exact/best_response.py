@@ -5,6 +5,7 @@ hand, it is turned up as every card that it could be. These count as equally lik
 which no card fits is played on until that shows: as in the solver, this changes no value.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -69,7 +70,7 @@ class _Response:
         while len(states):
             count = len(states)
             states, origins, chances, moves = compiled(_turn_up)(states)
-            asked = np.flatnonzero((states["seat"] == _PLAYER) & (moves & (moves - 1) != 0))
+            asked = np.flatnonzero((states["seat"] == _PLAYER) & (np.bitwise_count(moves) > 1))
             for start in range(0, len(asked), _AT_ONCE - _ASKED_TWICE):
                 part = asked[start : start + _AT_ONCE - _ASKED_TWICE]
                 moves[part] = 1 << self._ask(states, part)
@@ -92,14 +93,12 @@ class _Response:
         box = GAME.box(self.settings)
         while len(new):
             states = compiled(_unpack)(new[:_AT_ONCE], box)
-            self.known.update(
-                zip(new[: len(states)].tolist(), self.values(states).tolist(), strict=True)
-            )
-            new = new[len(states) :]
+            these, new = np.split(new, [len(states)])
+            self.known.update(zip(these.tolist(), self.values(states).tolist(), strict=True))
         return np.array([self.known[key] for key in keys])[numbers]
 
     def _ask(self, states: Array, which: Array) -> Array:
-        again = which[:: -(-len(which) // _ASKED_TWICE)]
+        again = which[:: math.ceil(len(which) / _ASKED_TWICE)]
         both = np.concatenate([which, again])
         self.runner.games.load(states.take(both))
         actions = self.runner.ask(self.player, np.arange(len(both), dtype=np.int64))
@@ -122,14 +121,16 @@ def _turn_up(states: Array) -> tuple[Array, Array, Array, Array]:
     origins, legal = np.empty(most, np.int64), np.empty(most, np.int64)
     unseen, n = np.zeros(MAX_CARDS + 1, np.bool_), 0
     for i, state in enumerate(states):
-        hands = bits.only(state.hand) if state.hand != _UNSEEN else _unseen_cards(state, unseen)
-        chance = 1 / bits.count(hands)
-        while hands:
-            after[n] = state
-            after[n].hand, hands = bits.lowest(hands), bits.without_lowest(hands)
-            if state.hand != _UNSEEN or _a_card_may_fit(after[n], unseen):
-                origins[n], chances[n], legal[n] = i, chance, rules.legal(after[n])
-                n += 1
+        known = state.hand != _UNSEEN
+        mark_unseen(state, unseen)
+        for card in range(1, state.cards + 1):
+            if (card == state.hand) if known else unseen[card]:
+                after[n] = state
+                after[n].hand = card
+                if known or _a_card_may_fit(after[n], unseen):
+                    chances[n] = 1 if known else 1 / _count_unseen(state)
+                    origins[n], legal[n] = i, rules.legal(after[n])
+                    n += 1
     return after[:n], origins[:n], chances[:n], legal[:n]
 
 
@@ -140,21 +141,11 @@ def _count_unseen(state: State) -> int:
 
 
 @kernel
-def _unseen_cards(state: State, unseen: Array) -> int:
-    mark_unseen(state, unseen)
-    cards = 0
-    for card in range(1, state.cards + 1):
-        cards |= int(unseen[card]) << card
-    return cards
-
-
-@kernel
 def _a_card_may_fit(state: State, unseen: Array) -> bool:
     """Any of the `unseen` cards may be in the stack, while part of that is unseen."""
-    for card in range(1, state.cards + 1 if state.unseen else 0):
-        if unseen[card] and rules.fitting_slots(state, 0, card) | rules.fitting_slots(
-            state, 1, card
-        ):
+    for card in range(1, state.cards + 1):
+        fits = rules.fitting_slots(state, 0, card) | rules.fitting_slots(state, 1, card)
+        if state.unseen and unseen[card] and fits:
             return True
     return not rules.no_card_fits(state)
 

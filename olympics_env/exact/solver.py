@@ -43,9 +43,9 @@ def solve(*, cards: int, slots: int, advanced: bool = False) -> Solution:
     """Solve a two-player game with these `cards`, `slots` and `advanced`: 12 cards at most."""
     settings = Settings(cards=cards, slots=slots, advanced=advanced, view="history")
     check_size("solve", settings, MOST_CARDS)
-    pairs, children = all_tables(settings)
+    pairs, children = _all_tables(settings)
     choices: list[dict[int, Array]] = []
-    for later, chosen in work_back(settings, children):  # noqa: B007
+    for later, chosen in _work_back(settings, children):  # noqa: B007
         choices.insert(0, chosen)
     opening, _ = _best_trades(children[0][0], later[1])
     policy = Player(_Policy(settings, pairs, choices), view="history", name="optimal")
@@ -61,7 +61,7 @@ def check_size(job: str, settings: Settings, most_cards: dict[int, int]) -> None
         )
 
 
-def work_back(
+def _work_back(
     settings: Settings, children: list[Array]
 ) -> Iterator[tuple[dict[int, Array], dict[int, Array]]]:
     """From the most trades to none: the worth of the tables that follow, and the choices."""
@@ -73,7 +73,7 @@ def work_back(
         yield later, choices
 
 
-def all_tables(settings: Settings) -> tuple[list[Array], list[Array]]:
+def _all_tables(settings: Settings) -> tuple[list[Array], list[Array]]:
     """For each number of trades: the sorted keys of the pairs of rows, and where trades lead.
 
     Pair `p` makes tables `2 * p` and `2 * p + 1`, one for each mover. The children are numbers of
@@ -140,9 +140,9 @@ def _solve_tables(
     (tables, ranks, _), loose = children.shape, settings.loose
     worth = _blank_worth(tables, ranks, loose)
     choices = {n: np.empty((tables, math.perm(ranks, n)), np.uint8) for n in worth}
-    for part in in_parts(tables, ranks, loose):
+    for part in _in_parts(tables, ranks, loose):
         other = np.arange(part.stop - part.start) ^ 1
-        for n, trade, choice, refused, passed in line_values(children[part], later):
+        for n, trade, choice, refused, passed in _line_values(children[part], later):
             # Trade on a tie, or a seat that is ahead could pass until the game is drawn.
             choice |= (trade >= refused) * np.uint8(_IF_OFFERED)
             choices[n][part] = choice | (trade >= passed) * np.uint8(_IF_DRAWN)
@@ -152,13 +152,13 @@ def _solve_tables(
     return worth, choices
 
 
-def in_parts(tables: int, ranks: int, loose: int) -> Iterator[slice]:
+def _in_parts(tables: int, ranks: int, loose: int) -> Iterator[slice]:
     """Slices of whole pairs of tables."""
     step = 2 * max(1, _AT_ONCE // (2 * math.perm(ranks, loose)))
     return (slice(start, min(start + step, tables)) for start in range(0, tables, step))
 
 
-def line_values(
+def _line_values(
     children: Array, later: dict[int, Array], passes_left: int = sys.maxsize
 ) -> Iterator[tuple[int, Array, Array, Array, Array]]:
     """For some pairs of tables and each length of line: the mover's values, by table and line.
@@ -221,7 +221,7 @@ def _numbers(lines: Array, ranks: int) -> Array:
     return numbers
 
 
-def locate(settings: Settings, pairs: list[Array], seen: dict[str, Array]) -> tuple[Array, ...]:
+def _locate(settings: Settings, pairs: list[Array], seen: dict[str, Array]) -> tuple[Array, ...]:
     """For each split observation: the trades so far, its line's length, its table and its line."""
     cards, slots, loose = settings.cards, settings.slots, settings.loose
     rows = np.rint(seen["low"] * seen["face_up"] * (cards + 1)).astype(np.int64)
@@ -262,7 +262,7 @@ class _Policy:
         seen = layout(self.settings).split(observations)
         phases = seen["phase"].argmax(1)
         may_trade = masks[:, :slots].any(1)
-        trades, lengths, tables, lines = locate(self.settings, self.pairs, seen)
+        trades, lengths, tables, lines = _locate(self.settings, self.pairs, seen)
         choices = np.zeros(len(masks), np.int64)
         for k, n in np.ndindex(len(self.pairs), self.settings.loose + 1):
             if len(these := np.flatnonzero(may_trade & (trades == k) & (lengths == n))):
@@ -270,3 +270,49 @@ class _Policy:
         when = np.select([phases == OFFERED, phases == DRAWN], [_IF_OFFERED, _IF_DRAWN], 0)
         trading = may_trade & (choices & when == when)
         return np.where(trading, choices & _SLOT, slots + (masks[:, -1] != 0))
+
+
+class MoveValues:
+    """The value of every legal move. It keeps the worth of every trade, and works out the rest."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.pairs, self.children = _all_tables(settings)
+        self.worth = [later for later, _ in _work_back(settings, self.children)][::-1]
+
+    def __call__(self, observations: Array, masks: Array) -> Array:
+        """Games x actions: the mover's return with best play from there on. NaN if illegal."""
+        seen = layout(self.settings).split(observations)
+        trades, *places = _locate(self.settings, self.pairs, seen)
+        places.append(seen["phase"].argmax(1))
+        left = np.rint((1 - seen["passes"][:, 0]) * self.settings.max_passes).astype(np.int64)
+        left = np.minimum(left, math.lcm(self.settings.loose, 2) + 1)
+        values = np.empty(masks.shape)
+        for k, passes_left in np.unique(np.column_stack([trades, left]), axis=0).tolist():
+            these = (trades == k) & (left == passes_left)
+            values[these] = self._values(k, passes_left, *(part[these] for part in places))
+        return np.where(masks, values, np.nan)
+
+    def _values(
+        self, k: int, passes_left: int, lengths: Array, tables: Array, lines: Array, phases: Array
+    ) -> Array:
+        slots, ranks = self.settings.slots, self.settings.cards - k
+        values = np.empty((len(tables), self.settings.actions))
+        # From here on, tables are numbered among the pairs that were asked for.
+        pairs, pair_of = np.unique(tables >> 1, return_inverse=True)
+        children = self.children[k][(2 * pairs[:, None] + [0, 1]).ravel()]
+        tables = 2 * pair_of + (tables & 1)
+        for part in _in_parts(len(children), ranks, self.settings.loose):
+            inside = (part.start <= tables) & (tables < part.stop)
+            found = _line_values(children[part], self.worth[k], passes_left)
+            for n, _, _, refused, passed in found:
+                these = np.flatnonzero(inside & (lengths == n))
+                table, line = tables[these] - part.start, lines[these]
+                hand, stack = np.divmod(line, math.perm(ranks - 1, n - 1))
+                values[these, :slots] = self.worth[k][n][
+                    children[part][table, hand], stack[:, None]
+                ]
+                offered = phases[these] == OFFERED
+                values[these, slots] = np.where(offered, refused[table, line], passed[table, line])
+                values[these, slots + 1] = -refused[table ^ 1, line]
+        return values

@@ -10,7 +10,7 @@ import numpy as np
 
 from olympics_env.bots import champion
 from olympics_env.exact import solver
-from olympics_env.exact.move_values import MoveValues
+from olympics_env.exact.solver import MoveValues
 from olympics_env.selfplay.agent import Agent, read
 from olympics_env.selfplay.features import histories
 from olympics_env.settings import Settings

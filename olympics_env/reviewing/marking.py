@@ -16,7 +16,7 @@ from olympics_env.state import TRADED
 from parlour import Estimate, GameRecord
 from parlour.evaluation.intervals import clustered_mean, within
 from parlour.evaluation.reviews import moves_of
-from parlour.kit import Array
+from parlour.kit import Array, compiled
 
 KINDS = "should have refused", "should have taken", "wrong slot", "discard", "illegal move"
 NOT_REFUSED, NOT_TAKEN, WRONG_SLOT, DISCARD, ILLEGAL = range(len(KINDS))
@@ -56,10 +56,10 @@ class Marks:
     def estimate(self, losses: Array) -> Estimate:
         """A game's mean loss in a part of `self.losses`. A deal's games are one sample."""
         by_deal = np.bincount(self.deals, losses.reshape(len(losses), -1).sum(1))
-        lost = clustered_mean(by_deal, np.bincount(self.deals))
         if len(by_deal) < FEWEST_DEALS:
-            return Estimate(lost.mean, 0.0, max(lost.mean, 100.0))
-        return within(lost, 0, np.inf)
+            mean = float(by_deal.sum() / len(losses))
+            return Estimate(mean, 0.0, max(mean, 100.0))
+        return within(clustered_mean(by_deal, np.bincount(self.deals)), 0, np.inf)
 
     def _mark(self, batch: list[Seat]) -> Array:
         moves = [moves_of(record, seat) for _, record, seat in batch]
@@ -72,7 +72,7 @@ class Marks:
         best = np.nanargmax(values, 1)
         got = values[np.arange(len(values)), actions]  # NaN for a forfeit, which gets nothing.
         lost = (np.nanmax(values, 1) - np.nan_to_num(got)).round(6)  # Less than that is a tie.
-        self.disagreements += int((lost[~dead_rows.unopposed(states)] > 0).sum())
+        self.disagreements += int((lost[~compiled(dead_rows.unopposed)(states)] > 0).sum())
         kinds = np.full(len(lost), WRONG_SLOT)
         kinds[actions == self.settings.pass_action] = NOT_TAKEN
         kinds[best == self.settings.pass_action] = NOT_REFUSED

@@ -51,8 +51,7 @@ def review(
         id: One of Olympics'.
         **settings: The game's. Those of recorded games need not be given.
     """
-    keywords = registry.lookup_for(id) | settings
-    del keywords["game"]
+    keywords = {k: v for k, v in registry.lookup_for(id).items() if k != "game"} | settings
     if records is None:
         if checks.is_sequence(opponent):
             keywords.setdefault("players", len(opponent) + 1)

@@ -57,7 +57,8 @@ class Afterstate(Learner):
     def iterate(self, iteration: int, progress: float) -> int:
         share = min(iteration / WARM_UP, 1) * (1 - progress)
         self.optimizer.param_groups[0]["lr"] = self.config.learning_rate * share
-        # Each iteration deals afresh, so a resumed run ends as if it had never stopped.
+        # Each iteration deals afresh, so a resumed run ends as if it had never stopped. The
+        # champions' recipes depend on this very seed, which is why it is not `task.deals`.
         seed = seeds.TRAINING + (self.config.seed << 64) + (iteration << 32) + distributed.rank()
         self.actor.reset(seed)
         self.update(*self.actor.rollout(self.network))

@@ -10,7 +10,7 @@ from parlour.kit import Array, State, compiled, kernel
 from parlour.players import Runner
 
 
-def outcomes(runner: Runner, which: Array, actions: Array) -> tuple[Array, Turn]:
+def play_each_card(runner: Runner, which: Array, actions: Array) -> tuple[Array, Turn]:
     """Play each legal action in copies of its game: one for each card that it may turn up.
 
     Returns the index in `which` of each copy, and the copies' turn. Those of one action are equally

@@ -51,13 +51,12 @@ class Actor:
             plan = seating.against(task.opponent, task.game, task.settings)
         self.runner = Runner(games, plan)
         self.payoffs = payoffs(players)
-        # A network has the mover's win first. For each mover, that order in terms of the seats:
+        # `orders[seat]` lists a network's outcomes: the seats from that one on, then the draw.
         seats = range(players)
         self.orders = np.array([[*np.roll(seats, -seat), players] for seat in seats])
 
     def reset(self, seed: int) -> None:
-        self.runner.games.seed(seed)
-        self.turn = self.runner.reset()
+        self.turn = self.runner.reset(seed)
         self.rng = np.random.default_rng(seed)
         self.steps = 0
 
@@ -71,7 +70,7 @@ class Actor:
         """The return of each action: the mean over the next card, with the best move after it."""
         if not len(which):
             return np.zeros(0)
-        origins, turn = lookahead.outcomes(self.runner, which, actions)
+        origins, turn = lookahead.play_each_card(self.runner, which, actions)
         results = outcomes(turn)
         going = np.flatnonzero(~turn.done)
         chances, q_values = self.evaluate(network, turn, going)

@@ -1,6 +1,6 @@
 """Play a game in the terminal, against bots or a saved agent.
 
-At a prompt, type a move, or help, quit or (in Olympics) hint.
+At a prompt, type a move, or help, hint or quit.
 
   parlour play olympics
   parlour play olympics planner --seat 0 --record game.jsonl
@@ -114,11 +114,11 @@ class _Table:
     def text(self) -> str:
         return self.games.game.text(self.games.settings, self.games.state(0), self.games.viewer(0))
 
-    def hint(self, spelt: dict[int, str]) -> str:
+    def hint(self, name_of: dict[int, str]) -> str:
         for bot in self.games.game.dialogue.hints:
             with contextlib.suppress(ValueError, OSError):  # Other settings, or no weights.
                 action = int(self.runner.bot_actions(bot)[0])
-                return f"{bot} would play {spelt.get(action, action)}."
+                return f"{bot} would play {name_of.get(action, action)}."
         return "This game has no hints."
 
 
@@ -135,9 +135,12 @@ def _your_move(table: _Table) -> int:
         return legal[0]
 
     names = dialogue.names(settings)
-    spelt = {action: name for name, action in names.items()}
-    actions = names | {str(a): a for a in range(settings.actions) if a not in spelt}
-    answers = [words.runs(a for a in legal if a not in spelt), *(spelt.get(a, "") for a in legal)]
+    name_of = {action: name for name, action in names.items()}
+    actions = names | {str(a): a for a in range(settings.actions) if a not in name_of}
+    answers = [
+        words.runs(a for a in legal if a not in name_of),
+        *(name_of.get(a, "") for a in legal),
+    ]
     listed = ", ".join(filter(None, answers))
     commands = ["hint", "help", "quit"] if dialogue.has_hints(settings) else ["help", "quit"]
     if seconds is not None:
@@ -158,7 +161,7 @@ def _your_move(table: _Table) -> int:
             terminal.show(dialogue.rules or "This game has no help.", page[-1])
         elif word == "hint":
             advice = dialogue.advisor and pkgutil.resolve_name(dialogue.advisor)(settings, state)
-            print(advice or table.hint(spelt))
+            print(advice or table.hint(name_of))
         elif action is not None and action in legal:
             return action
         elif seconds is not None or (not typed and len(legal) == 1):

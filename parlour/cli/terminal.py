@@ -18,7 +18,7 @@ def has_screen() -> bool:
 
 
 def has_keys() -> bool:
-    return os.name == "posix" and sys.stdin.isatty()
+    return os.name == "posix" and sys.stdin is not None and sys.stdin.isatty()
 
 
 @contextlib.contextmanager
@@ -49,8 +49,7 @@ def write(text: str) -> None:
 
 def ask(prompt: str) -> str:
     write(prompt)  # input() can send its prompt to stderr.
-    line = sys.stdin.readline()
-    if not line:
+    if not (line := sys.stdin and sys.stdin.readline()):  # A closed stdin is None.
         raise EOFError
     return line.strip()
 

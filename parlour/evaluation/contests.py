@@ -125,8 +125,8 @@ def compare_players(
     """Play one match, or if `ranked` one for each pairing. The first player's meet the gates."""
     seats = arena.settings.players
     cap = matches.check_games(CAP if games is None else games)
-    # For `at_least` and rankings. Beside a margin that was asked for, `games` is only a cap.
-    length = min(cap, GAMES) if games is None or gates.margin or gates.better_by else cap
+    is_only_a_cap = games is None or gates.margin or gates.better_by
+    length = min(cap, GAMES) if is_only_a_cap else cap  # Of a ranking's or `at_least`'s matches.
     seatings = pairings(len(players), seats) if ranked else [tuple(range(seats))]
 
     # Everything is checked before any match, so that the last cannot fail for a misspelt name.
@@ -142,11 +142,11 @@ def compare_players(
         first, opponents = seating[0], [runs[k][0] for k in seating[1:]]
         is_gated = first == 0
         match = Match(arena, runs[first], opponents, cap, baseline if is_gated else None)
-        sequential = [gates.against_baseline(match, cap)] if baseline and is_gated else []
-        if ranked or not sequential or gates.at_least is not None:
+        early = [gates.against_baseline(match, cap)] if baseline and is_gated else []
+        if ranked or not early or gates.at_least is not None:
             match.play_until(match.deals_for(length))
         if is_gated:
-            verdicts += gates.against_limit(match) + sequential
+            verdicts += gates.against_limit(match) + early
         results[seating] = match.result()
         folds[first, seating[-1]] = match.folds
 
@@ -155,16 +155,10 @@ def compare_players(
         source = baseline.source if isinstance(baseline, SavedResult) else source_of(*baseline)
         about["baseline_source"] = asdict(source)
     elo = ratings.ratings(folds, len(players), seats) if ranked and seats > 1 else []
-    standings = ranking.of_players(about["players"], results, elo) if ranked else {}
-    return Report(
-        tuple(results.values()),
-        tuple(verdicts),
-        tuple(standings.values()),
-        _title=title,
-        _about=about,
-        _notes=_perception(arena, runs),
-        _cross_table=ranking.cross_table(results, list(standings)) if elo else [],
-    )
+    standings, table = ranking.of_players(about["players"], results, elo) if ranked else ([], [])
+    found = tuple(results.values()), tuple(verdicts), tuple(standings)
+    notes = _perception(arena, runs)
+    return Report(*found, _title=title, _about=about, _notes=notes, _cross_table=table)
 
 
 def compare_methods(

@@ -106,7 +106,7 @@ class Gates:
             passed = evidence.verdict(0, gap) if self.better_by else evidence.verdict(-gap, 0)
             if passed is not None:
                 return passed, None
-            if evidence.is_final(gap):
+            if evidence.games_cannot_help(gap):
                 return False, "more seeds" if comparison.has_seeds else "a longer saved baseline"
         return False, "more games"
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
-from typing import Any
 
 import numpy as np
 
@@ -54,7 +53,7 @@ class Tally:
 
     def variance(self, extremes: tuple[float, float] | None = None) -> float:
         """Of the mean, with the imaginary samples at these extremes or at the tally's own."""
-        return self._padded(*extremes or self.extremes)[1]
+        return self._padded(*(extremes or self.extremes))[1]
 
     def estimate(self) -> Estimate:
         """Agresti and Coull's interval, with the samples' own variance and a continuity correction.
@@ -84,30 +83,23 @@ def estimate(samples: Array, least: float = 0.0, most: float = 1.0) -> Estimate:
     return tally.estimate()
 
 
-def clustered_mean(sums: Array, counts: Any = 1, *, of_successes: bool = False) -> Estimate:
-    """The mean of samples that come in independent clusters, as the guesses of one game do.
-
-    Args:
-        sums: The sum of each cluster's samples.
-        counts: How many samples each cluster has. By default each is one sample.
-        of_successes: Each sample is 0 or 1. Then about two imaginary clusters join that are all
-            0, and two that are all 1, or a run with no failure would claim to be certain.
-    """
-    sums, counts = np.broadcast_arrays(np.asarray(sums, float), np.asarray(counts, float))
-    total, clusters = counts.sum(), int(np.count_nonzero(counts))
-    mean = float(sums.sum() / total)
-    if of_successes:
-        size = np.average(counts, weights=counts)
-        padded = total + 2 * IMAGINARY * size
-        centre = float((sums.sum() + IMAGINARY * size) / padded)
-        squares = np.square(sums - centre * counts).sum()
-        squares += IMAGINARY * size**2 * (centre**2 + (1 - centre) ** 2)
-        arm = float(Z * math.sqrt(squares) / padded)
-        return within(Estimate(mean, centre - arm, centre + arm), 0, 1)
-    if clusters < 2:
-        return Estimate(mean, -math.inf, math.inf)
+def clustered_mean(sums: Array, counts: Array) -> Estimate:
+    """The mean of samples that come in independent clusters, from each one's sum and count."""
+    mean, clusters = float(sums.sum() / counts.sum()), int(np.count_nonzero(counts))
     squares = np.square(sums - mean * counts).sum() * clusters / (clusters - 1)
-    return around(mean, float(math.sqrt(squares) / total), clusters)
+    return around(mean, float(math.sqrt(squares) / counts.sum()), clusters)
+
+
+def clustered_rate(successes: Array, counts: Array) -> Estimate:
+    """As `clustered_mean`, of samples that are 0 or 1. About two imaginary clusters join that are
+    all 0, and two that are all 1, or a run with no failure would claim to be certain."""
+    rate, size = float(successes.sum() / counts.sum()), np.average(counts, weights=counts)
+    padded = counts.sum() + 2 * IMAGINARY * size
+    centre = float((successes.sum() + IMAGINARY * size) / padded)
+    squares = np.square(successes - centre * counts).sum()
+    squares += IMAGINARY * size**2 * (centre**2 + (1 - centre) ** 2)
+    arm = float(Z * math.sqrt(squares) / padded)
+    return within(Estimate(rate, centre - arm, centre + arm), 0, 1)
 
 
 def around(mean: float, standard_error: float, clusters: int) -> Estimate:

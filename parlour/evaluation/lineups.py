@@ -22,19 +22,6 @@ class Scores(NamedTuple):
     share: Array  # Of the wins. All the seats share a draw.
 
 
-class _Referee(Runner):
-    """A runner that counts the illegal moves."""
-
-    illegal: Array  # By game and seat.
-
-    def ask(self, player: Seated, which: Array) -> Array:
-        actions = super().ask(player, which)
-        if self.games.on_illegal != "raise":
-            faulty = which[self.games.masks(which)[np.arange(len(which)), actions] == 0]
-            self.illegal[faulty, self.games.states["seat"][faulty]] += 1
-        return actions
-
-
 class Lineup:
     """`games` has room for the deals that are played at once, with a game for each rotation."""
 
@@ -48,7 +35,7 @@ class Lineup:
         games.seat_agent(games.everyone % len(players))
         self._recorder = Recorder(len(games))
         watch = self._recorder if writer else None
-        self._runner = _Referee(games, seating.rotated(players), watch=watch)
+        self._runner = Runner(games, seating.rotated(players), watch)
         self._turn = games.blank_turn()
         rivals = players if len(players) > 1 else []
         self._tallies = {name: [Tally() for _ in rivals] for name in RATES}
@@ -59,7 +46,7 @@ class Lineup:
         """Play out so many deals, from the one numbered `first`."""
         games, seats = self._runner.games, len(self.names)
         shape, count = (deals, seats, seats), deals * seats  # Deal, rotation, seat.
-        self._runner.illegal = np.zeros((count, seats), np.int64)
+        self._runner.illegal.fill(0)
         games.seed(self._seed, first + games.everyone // seats)
         self._runner.deal_again(games.everyone[:count], self._turn)
         if self._writer:
@@ -71,7 +58,7 @@ class Lineup:
         won = _by_player(seat_won)
         drawn = np.broadcast_to(~won.any(2, keepdims=True), shape)
         returns = _by_player(ends["rewards"][:, :seats].reshape(shape))
-        illegal = _by_player(self._runner.illegal.reshape(shape))
+        illegal = _by_player(self._runner.illegal[:count].reshape(shape))
         outcomes = won, drawn, ~won & ~drawn, seat_won, returns
         for name, values in zip((*RATES, "mean_return"), outcomes, strict=True):
             for k, tally in enumerate(self._tallies[name]):

@@ -188,7 +188,7 @@ class Match:
         self._baselines = [self._lineup([run, *opponents], None) for run in rivals]
         self.folds = np.zeros((2, ratings.FOLDS))
         stored = (self._stored.seeds or [self._stored.score]) if self._stored else []
-        self._comparison = Comparison(self._seats > 1, stored)
+        self._as_played = Comparison(self._seats > 1, stored)
         self.earned = Comparison(self._seats > 1, stored)  # For gates: see `Scores.earned`.
 
     def _lineup(self, players: Sequence[Player], writer: RecordWriter | None) -> Lineup:
@@ -204,7 +204,7 @@ class Match:
             first, count = self._deals, min(self._at_once, deals - self._deals)
             own = [lineup.play(first, count) for lineup in self.lineups]
             baseline = [lineup.play(first, count).score for lineup in self._baselines]
-            self._comparison.add([scores.score for scores in own], baseline)
+            self._as_played.add([scores.score for scores in own], baseline)
             self.earned.add([scores.earned for scores in own], baseline)
             self.folds += ratings.by_fold(first, own[0].share)
             self._deals += count
@@ -216,7 +216,7 @@ class Match:
         baseline = _pooled(self._baselines) if self._baselines else self._stored
         if baseline is None:
             return own
-        return replace(own, baseline=baseline, difference=self._comparison.difference())
+        return replace(own, baseline=baseline, difference=self._as_played.difference())
 
 
 def _check_distinct(runs: Runs) -> None:

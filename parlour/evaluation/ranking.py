@@ -32,39 +32,26 @@ class Lead:
     difference: Estimate
 
 
-def cross_table(results: Results, order: Sequence[int]) -> Rows:
-    """The win rate of each player against each other one, by their places in this order."""
-    cells = _against_each(results)
-    rows = [["", *(str(place) for place in range(1, len(order) + 1))]]
-    for place, one in enumerate(order, 1):
-        rates = ("" if one == other else f"{cells[one, other][0].mean:.1%}" for other in order)
-        rows.append([str(place), *rates])
-    return rows
-
-
-def _against_each(results: Results) -> dict[tuple[int, int], tuple[Estimate, float]]:
-    """The win rate and draw rate of each player against each other one."""
-    cells = {}
-    for (one, other, *more), result in results.items():
-        cells[one, other] = result.win_rate[0], result.draw_rate[0].mean
-        if not more:
-            cells[other, one] = result.win_rate[1], result.draw_rate[1].mean
-    return cells
-
-
 def of_players(
     names: Sequence[str], results: Results, ratings: Sequence[Estimate]
-) -> dict[int, Standing]:
-    """Each player's standing under its index, best first. Solitaire has no ratings."""
+) -> tuple[list[Standing], Rows]:
+    """The standings, best first, and their cross table. Solitaire has no ratings and no table."""
     if not ratings:
-        alone = {k: Standing(name, results[k,].score, 0.0) for k, name in enumerate(names)}
-        return dict(sorted(alone.items(), key=lambda item: -item[1].score.mean))
-    cells = _against_each(results)
-    standings = {}
-    for k in sorted(range(len(names)), key=lambda k: -ratings[k].mean):
-        wins, draws = zip(*(cell for (one, _), cell in cells.items() if one == k), strict=True)
-        standings[k] = Standing(names[k], average(wins), fmean(draws), ratings[k])
-    return standings
+        alone = [Standing(name, results[k,].score, 0.0) for k, name in enumerate(names)]
+        return sorted(alone, key=lambda standing: -standing.score.mean), []
+    wins, draws = {}, {}  # Of each player against each other one.
+    for (one, other, *more), result in results.items():
+        wins[one, other], draws[one, other] = result.win_rate[0], result.draw_rate[0].mean
+        if not more:
+            wins[other, one], draws[other, one] = result.win_rate[1], result.draw_rate[1].mean
+    order = sorted(range(len(names)), key=lambda k: -ratings[k].mean)
+    standings, rows = [], [["", *(str(place) for place in range(1, len(order) + 1))]]
+    for place, k in enumerate(order, 1):
+        pairs = [pair for pair in wins if pair[0] == k]
+        score, drawn = average([wins[p] for p in pairs]), fmean(draws[p] for p in pairs)
+        standings.append(Standing(names[k], score, drawn, ratings[k]))
+        rows.append([str(place), *("" if j == k else f"{wins[k, j].mean:.1%}" for j in order)])
+    return standings, rows
 
 
 def of_methods(methods: Mapping[str, MatchResult]) -> list[Standing]:

@@ -65,7 +65,8 @@ class Report:
     def _figures(self) -> list[Block]:
         first = self.matches[0]
         notes = [*self._notes, *(line for match in self.matches for line in notes_on(match))]
-        made_none = not any(any(match.forfeits + match.replaced) for match in self.matches)
+        played = [*self.matches, *(match.baseline for match in self.matches if match.baseline)]
+        made_none = not any(any(match.forfeits + match.replaced) for match in played)
         if made_none and self._about["on_illegal"] != "raise":
             notes.append("No player forfeited a game or had a move replaced.")
         if not self.ranking:

@@ -37,8 +37,8 @@ class MatchResult:
         return (self.win_rate or self.mean_return)[0]
 
     def __str__(self) -> str:
-        notes = *notes_on(self), f"{self.games:,} games, seed {self.seed}"
-        return pages.text(rows_of(self), notes[:-1] if self.seed is None else notes)
+        played = [] if self.seed is None else [f"{self.games:,} games, seed {self.seed}"]
+        return pages.text(rows_of(self), (*notes_on(self), *played))
 
 
 def pooled(runs: Sequence[MatchResult]) -> MatchResult:

@@ -26,7 +26,7 @@ def played(
     game: Game, table: Settings, players: Sequence[Any], games: int, seed: int, baseline: Any = None
 ) -> Iterator[tuple[MatchResult, Iterator[GameRecord]]]:
     """A match and its records. In game `i`, from 0, the first player has seat `i % players`."""
-    games = checks.integer("games", games, 1, MAX_GAMES)
+    games, seed = checks.integer("games", games, 1, MAX_GAMES), checks.integer("seed", seed, 0)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "games.jsonl")
         with recording(path) as writer:

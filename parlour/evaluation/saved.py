@@ -110,10 +110,10 @@ def _result(path: str, stored: _Stored, game: Game, seats: int) -> SavedResult:
     names, bots = stored.players, ["random", *game.bots]
     sources = stored.sources or [source_of(loading.parse(name)) for name in names]
     sources = [replace(each, player=checks.canonical(each.player, bots)) for each in sources]
-    if not stored.matches or not seats <= len(names) == len(sources):
+    if not stored.matches or not min(seats, 2) <= len(names) == len(sources):
         raise ValueError("it lacks a match, a player or a player's source")
     # The first player's matches come first: the only one, or one against each other player.
-    if len(stored.matches) == 1 or seats == 1:
+    if seats == 1 or (len(stored.matches) == 1 and len(names) >= seats):
         opponents = [list(range(1, seats))]
     else:
         opponents = [[other] * (seats - 1) for other in range(1, len(names))]
@@ -144,7 +144,7 @@ def _is_same(result: MatchResult, k: int, stored: Source, opponent: Player) -> b
     """Whether this is the `k`th opponent of a saved match. `transfer` changes no move."""
     source = source_of(opponent)
     theirs, ours = dict(stored.options), dict(source.options)
-    if not result.forfeits:  # Before 0.3, only the player's name told of its loader.
+    if result.forfeits == ():  # It is from before 0.3, when only a name told of a loader.
         name = result.players[k + 1]
         if spelt := re.search(r"loader=([\w.]+:[\w.]+)", name, re.IGNORECASE):
             theirs["loader"] = spelt[1]

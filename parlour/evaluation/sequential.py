@@ -35,7 +35,7 @@ class Evidence(NamedTuple):
         )
         return lean > 0 if decided else None
 
-    def is_final(self, gap: float) -> bool:
+    def games_cannot_help(self, gap: float) -> bool:
         """Whether the games' luck is now small, beside both the gap and the other doubts."""
         return math.sqrt(self.luck) < min(gap / 8, math.sqrt(self.variance) / 4)
 

@@ -38,7 +38,7 @@ class Interface:
     def __init__(
         self,
         size: int,
-        for_games: Mapping[str, Any],
+        games_options: Mapping[str, Any],
         /,
         *,
         on_illegal: str = "forfeit",
@@ -55,7 +55,7 @@ class Interface:
         self._diagnose = game.diagnose if checks.flag("diagnostics", diagnostics) else None
         if diagnostics and not game.diagnose:
             raise ValueError(f"{game.name} has no diagnostics; hidden_state() shows what is true")
-        self._games = Games(game, self.settings, size, on_illegal=on_illegal, **for_games)
+        self._games = Games(game, self.settings, size, on_illegal=on_illegal, **games_options)
         self._runner = self._runner_type(self._games)
         self.layout = self._games.layout
 
@@ -140,6 +140,8 @@ def options_of(interface: type[Interface]) -> list[str]:
 
 def keywords_for(interface: type[Interface], id: str, given: dict[str, Any]) -> dict[str, Any]:
     """What `id` says that this interface takes, overridden by the user's keywords."""
+    if "game" in given:
+        raise TypeError(f"the id chooses the game, so leave out game={checks.shown(given['game'])}")
     return registry.lookup_for(id, options_of(interface)) | given
 
 

@@ -41,10 +41,7 @@ class Batch(Interface):
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Turn:
         """Deal every game afresh: its next deal, the first of `seed`, or `options["deal"]`."""
-        deal = self._fixed_deal(options)
-        if seed is not None:
-            self._games.seed(seed)
-        return self._finished(self._runner.reset(deals=[deal]))
+        return self._finished(self._runner.reset(seed, deals=self._fixed_deal(options)))
 
     def step(self, actions: Any) -> Turn:
         """Play one of `actions` in each game.

@@ -73,7 +73,7 @@ class VectorEnv(FollowsNpRandom, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._follow_np_random(which)
         for i, own in seeds.items():
             self._games.seed(own, np.zeros(1, np.int64), [i])
-        turn = self._runner.reset(which, [deal])
+        turn = self._runner.reset(None, which, deal)
         self._show()
         return self._observations(turn), _flagged(self._info(turn), chosen)
 

@@ -29,7 +29,7 @@ class OneSeat(Interface):
     def __init__(
         self,
         size: int,
-        for_games: dict[str, Any],
+        games_options: dict[str, Any],
         /,
         *,
         opponent: Any = "random",
@@ -37,7 +37,7 @@ class OneSeat(Interface):
         dict_observations: bool = False,
         **keywords: Any,
     ) -> None:
-        super().__init__(size, for_games | {"one_seat": True}, **keywords)
+        super().__init__(size, games_options | {"one_seat": True}, **keywords)
         self._dict = checks.flag("dict_observations", dict_observations)
         self._rivals = self.settings.players > 1
         self._games.seat_agent(checks.integer_or_none("seat", seat, 0, self.settings.players - 1))

@@ -56,18 +56,15 @@ class _Seats(OneGame):
         return self.hidden_state()
 
     def _deal(self, seed: int | None, options: Mapping[str, Any] | None) -> None:
-        deal = self._fixed_deal(options)
-        if seed is not None:
-            self._games.seed(seed)
+        self._runner.reset_one(self._fixed_deal(options), seed)
         self.agents = self.possible_agents.copy()
-        self._runner.reset_one(deal)
-        self._take(None)
+        self._publish_turn(None)
 
     def _play(self, action: Any) -> None:
         illegal = self._runner.step_one(action)
-        self._take(self._mover if illegal else None)
+        self._publish_turn(self._mover if illegal else None)
 
-    def _take(self, offender: str | None) -> None:
+    def _publish_turn(self, offender: str | None) -> None:
         """Set out the turn as PettingZoo's dicts by agent."""
         agents = self.possible_agents
         turn = self._runner.turn

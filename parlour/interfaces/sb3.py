@@ -55,10 +55,8 @@ class SB3Env(OneSeat, VecEnv):
             raise ValueError(
                 f"options must be one dict or {self.num_envs}, not {checks.shown(options)}"
             )
-        deals = list(map(self._fixed_deal, options))
-        if seed is not None:
-            self._games.seed(seed)  # SB3's `seed + i` would give seeds 0 and 1 the same games.
-        turn = self._runner.reset(deals=deals)
+        # One seed for all, since SB3's `seed + i` would give seeds 0 and 1 the same games.
+        turn = self._runner.reset(seed, deals=list(map(self._fixed_deal, options)))
         self._returns[:] = self._lengths[:] = 0
         self.reset_infos = self._infos(turn, slice(None))
         self._show()
@@ -88,10 +86,10 @@ class SB3Env(OneSeat, VecEnv):
         self._show()
         return self._observations(turn), turn.rewards[:, 0].astype(np.float32), over, infos
 
-    def _infos(self, turn: Turn, which: Any, *false: str) -> list[dict[str, Any]]:
+    def _infos(self, turn: Turn, which: Any, *false_keys: str) -> list[dict[str, Any]]:
         columns = {key: value[which] for key, value in self._info(turn).items()}
         # Copying one dict and filling it by column is the fastest way to make a thousand.
-        template = dict.fromkeys([*columns, *false], False)
+        template = dict.fromkeys([*columns, *false_keys], False)
         infos: list[dict[str, Any]] = list(map(dict.copy, [template] * len(columns["seat"])))
         for key, column in columns.items():
             if column.dtype == np.bool_:

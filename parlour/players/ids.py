@@ -17,6 +17,10 @@ class IdRanges:
     def __init__(self) -> None:
         self._claims: list[tuple[object, range]] = []
 
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        _in_use.add(self)  # A copy holds its ids before it next asks for them.
+
     def first(self, policy: object, size: int) -> int:
         _in_use.add(self)
         for claimant, ids in self._claims:

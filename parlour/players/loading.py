@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from parlour.engine import Game
-from parlour.players import sources
-from parlour.players.player import Player
-from parlour.players.sources import Source
+from parlour.players.player import Player, Source, of_object
 from parlour.support import checks, extras, files, spelling
 
 # The last option of a spelling. Its value may be a number with commas, as in budget=1,000.
@@ -70,16 +68,17 @@ def load(given: Any, game: Game) -> Player:
 
 def seeds_of(player: Player, game: Game) -> list[Player]:
     """A player for each seed, if this one names the folder of a run with several. Else itself."""
-    if not isinstance(player.policy, str) or player.policy in ("random", *game.bots):
+    if not isinstance(player.policy, str):
         return [player]
-    spelt = _spelt_out(player, game)
+    spelt, bots = _spelt_out(player, game), ["random", *game.bots]
     folder = Path(os.path.expanduser(spelt.policy))
-    if "loader" in spelt.perception or not _seed_folders(folder):
+    seeds = _seed_folders(folder)
+    if not seeds or "loader" in spelt.perception or checks.canonical(spelt.policy, bots) in bots:
         return [player]
     run = folder / "run.json"
     if run.is_file() and not json.loads(run.read_bytes()).get("finished"):
         raise ValueError(f"the run in {folder} has not finished: go on with it by --resume")
-    return [Player(seed, name=spelt.name, **spelt.options) for seed in _seed_folders(folder)]
+    return [Player(seed, name=spelt.name, **spelt.options) for seed in seeds]
 
 
 def _spelt_out(player: Player, game: Game) -> Player:
@@ -119,7 +118,7 @@ def _load(
     else:
         policy = _by_parlour(file, game, network)
     given = {"loader": loader, "network": network}
-    code = {key: sources.of_object(value) for key, value in given.items() if value}
+    code = {key: of_object(value) for key, value in given.items() if value}
     options = {key: each.player for key, each in code.items()}
     hashes = {str(path): files.sha256(path) for path in paths}
     return policy, Source(source, options, hashes, all(each.identified for each in code.values()))

@@ -1,16 +1,63 @@
-"""How users describe players."""
+"""How users describe players, and what tells one from another in a saved result or a run."""
 
 import inspect
+import json
 import os
+import sys
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from parlour.players import sources
 from parlour.players.kinds import has_state, is_sb3
-from parlour.players.sources import Source
 from parlour.support import PlayerError, checks
 
 MAX_POOL = 1000
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a player came from."""
+
+    player: str  # A bot's name, a path, module:name, or the name that was given to an object.
+    options: dict[str, Any] = field(default_factory=dict)
+    sha256: dict[str, str] = field(default_factory=dict)  # Of each file that was loaded.
+    identified: bool = True  # False for an object that nothing tells from another of its kind.
+
+    def is_same(self, other: "Source") -> bool:
+        """Files count by their content, so that a model may be moved but not changed."""
+        if self.sha256 and other.sha256:
+            same = sorted(self.sha256.values()) == sorted(other.sha256.values())
+        else:
+            same = self.player == other.player
+        return same and self.options == other.options and self.identified and other.identified
+
+    @property
+    def paths(self) -> list[str]:
+        """The files that it was read from, those of its modules included."""
+        names = [self.player, *map(str, self.options.values())]
+        modules = [sys.modules.get(name.partition(":")[0]) for name in names if ":" in name]
+        return [*self.sha256, *filter(None, (getattr(m, "__file__", "") for m in modules))]
+
+
+def of_object(value: Any, given_name: str | None = None) -> Source:
+    """Only a name that the user gave, or one by which it can be imported, identifies an object."""
+    if isinstance(value, str):  # A bot's name, or module:name.
+        return Source(value)
+    if given_name:
+        return Source(given_name)
+    named = value if hasattr(value, "__qualname__") else type(value)
+    module, name = named.__module__, named.__qualname__
+    importable = module != "__main__" and getattr(sys.modules.get(module), name, None) is value
+    return Source(f"{module}:{name}", identified=importable)
+
+
+def as_stored(options: dict[str, Any]) -> dict[str, Any]:
+    """The values as JSON gives them back."""
+
+    def plain(value: Any) -> Any:
+        return value.tolist() if hasattr(value, "tolist") else repr(value)
+
+    return dict(json.loads(json.dumps(options, default=plain)))
 
 
 class Player:
@@ -129,9 +176,9 @@ def as_players(entry: Any) -> Player | tuple[Player, ...]:
 
 def source_of(loaded: Player, *other_seeds: Player) -> Source:
     """Where a loaded player came from, and the options that it plays with."""
-    source = loaded.origin or sources.of_object(loaded.policy, loaded.given_name)
+    source = loaded.origin or of_object(loaded.policy, loaded.given_name)
     hashes = dict(source.sha256)
     for seed in other_seeds:
         hashes |= source_of(seed).sha256
-    options = sources.as_stored(source.options | loaded.options)
+    options = as_stored(source.options | loaded.options)
     return Source(source.player, options, hashes, source.identified)

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
@@ -34,8 +34,9 @@ class Runner:
         self._ids = IdRanges()
         self._ready = False
         self._asking = False
-        self._vets_legality = games.on_illegal != "random"  # Until the one warning is given.
+        self._reports_illegal = games.on_illegal != "random"  # Until the one warning is given.
         seats = games.settings.players
+        self.illegal = np.zeros((len(games), seats), np.int32)  # The players' moves, by seat.
         self.seat(plan or Plan([[[None] * seats] * seats]))
 
     def seat(self, plan: Plan) -> None:
@@ -44,7 +45,7 @@ class Runner:
         self.players = {n: player for n, player in self.players.items() if n in playing}
         watched = self._watch is not None
         self.games.seat(seating.seatings(plan, self.games.settings, self.players, watched))
-        self._ids.keep_only(*(player.remembers for player in self.players.values()))
+        self._ids.keep_only(*(player.stateful for player in self.players.values()))
         self._has_caller = None in plan.seats[0][0]
 
     def seated_in(self, index: int) -> list[Seated | None]:
@@ -52,14 +53,14 @@ class Runner:
         numbers = self.games.episodes["player"][index, : self.games.settings.players]
         return [self.players.get(number) for number in numbers.tolist()]
 
-    def reset(self, which: Array | None = None, deals: Sequence[Array | None] = ()) -> Turn:
-        """Deal afresh, in every game or in `which`. `deals` fixes the piles of each, or of all."""
+    def reset(self, seed: int | None = None, which: Array | None = None, deals: Any = None) -> Turn:
+        """Deal afresh, in all games or in `which`. `deals` is fixed piles, or a list for each."""
         games = self.games
         which = games.everyone if which is None else which
-        self._prepare_deal(partial=len(which) < len(games))
+        self._prepare_deal(seed, partial=len(which) < len(games))
         orders = np.full(len(games), STAY, np.int64)
         orders[which] = DEAL
-        for some, deal in zip([which] if len(deals) == 1 else which, deals, strict=False):
+        for some, deal in enumerate(deals) if isinstance(deals, list) else [(which, deals)]:
             if deal is not None:
                 games.fix_deal(some, deal)
                 orders[some] = FIXED_DEAL
@@ -108,13 +109,12 @@ class Runner:
             )
         seated = seat_player(player, games.game, games.settings)
         which = np.flatnonzero(games.episodes["legal"])
-        request = Request(games, which, seated.settings, seated.budget)
         if player.policy in games.game.bots:  # A seat keeps its own notebook, and not the bot's.
-            seats = np.flatnonzero(np.bincount(request.seats)).tolist()
+            seats = np.flatnonzero(np.bincount(games.states["seat"][which])).tolist()
             check_bot(games.game.bots[player.policy], games.settings, seats)
         actions = np.full(len(games), games.settings.pass_action, np.int64)
         if len(which):
-            actions[which] = seated.choose(request)
+            actions[which] = self.ask(seated, which)
         return actions
 
     def ask(self, player: Seated, which: Array) -> Array:
@@ -123,9 +123,9 @@ class Runner:
         if player.code is not None:
             return games.ask_bot(which, player.code)
         request = Request(games, which, player.settings, player.budget)
-        if player.remembers is not None:
+        if player.stateful is not None:
             seats = len(games) * games.settings.players
-            request.first_id = self._ids.first(player.remembers, seats)
+            request.first_id = self._ids.first(player.stateful, seats)
         self._asking = True
         try:
             answer = player.choose(request)
@@ -145,14 +145,16 @@ class Runner:
             if strict or not 0 <= actions[k] < games.actions:
                 raise PlayerError(fault)
             self._warn(fault)
+            faulty = which[games.masks(which)[np.arange(len(which)), actions] == 0]
+            self.illegal[faulty, games.states["seat"][faulty]] += 1
         return actions
 
-    def _prepare_deal(self, partial: bool) -> None:
+    def _prepare_deal(self, seed: int | None, partial: bool = False) -> None:
         """A reset of every game needs none under way, but an opponent cannot ask for one."""
         if partial or self._asking:
             self.check_ready()
-        if not self.games.seeded:
-            self.games.seed(None)
+        if seed is not None or not self.games.seeded:
+            self.games.seed(seed)
 
     def _run(self, which: Array, actions: Array, turn: Turn) -> Turn:
         self._ready = False
@@ -185,7 +187,7 @@ class Runner:
         """Raise or warn about the caller's actions, before any game changes."""
         self.check_ready()
         games = self.games
-        i = compiled(first_fault)(games.episodes, actions, games.actions, self._vets_legality)
+        i = compiled(first_fault)(games.episodes, actions, games.actions, self._reports_illegal)
         if i < 0:
             return
         fault = self._fault(i, actions[i])
@@ -196,13 +198,13 @@ class Runner:
         self._warn(fault)
 
     def _warn(self, fault: str) -> None:
-        if self._vets_legality:
+        if self._reports_illegal:
             advice = (
                 "The game is forfeit. Choose among the actions in the mask (with SB3: MaskablePPO "
                 "and MaskableEvalCallback), or pass on_illegal='random' for a learner that cannot."
             )
             warnings.warn(f"{fault}. {advice}", ForfeitWarning, stacklevel=3)
-            self._vets_legality = False
+            self._reports_illegal = False
 
     def _fault(self, i: int, action: int) -> str:
         games = self.games
@@ -232,8 +234,8 @@ class SingleRunner(Runner):
         super().seat(plan)
         self._bound: Callable[[], int] | None = None
 
-    def reset_one(self, deal: Array | None) -> None:
-        self._prepare_deal(partial=False)
+    def reset_one(self, deal: Array | None, seed: int | None = None) -> None:
+        self._prepare_deal(seed)
         if deal is not None:
             self.games.fix_deal(0, deal)
         for outcome in self.turn.rewards, self.turn.won, self.turn.done, self.turn.illegal:

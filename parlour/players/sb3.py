@@ -21,7 +21,7 @@ class ModelPlayer:
     """Plays the legal action that the model likes best, so models that cannot mask play too."""
 
     def __init__(self, player: Player) -> None:
-        self.model, self.sample = sb3_models.owner(player.policy), player.sample
+        self.model, self.sample = sb3_models.model_of(player.policy), player.sample
         self.memory: States | None = None  # An LSTM's hidden and cell states.
 
     def fault(self, size: int, actions: int) -> str | None:
@@ -63,7 +63,7 @@ class ModelPlayer:
         if isinstance(self.network.observation_space, Dict):
             seen = {"observation": seen, "action_mask": request.masks}
         if statistics := sb3_models.statistics_of(self.model):
-            seen = statistics.normalise(seen)
+            seen = statistics.normalize_obs(seen)
         inputs, _ = self.network.obs_to_tensor(seen)
         if hasattr(self.network, "q_net"):
             return self.network.q_net(inputs)

@@ -11,49 +11,28 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
-import numpy as np
 from gymnasium.spaces import Dict
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
 
-from parlour.engine import Array
 from parlour.players.kinds import sb3_policy
 
 # What SB3 keeps on a model, and in its file, from which we can tell how it learned.
 CLUES = "_last_obs", "_last_original_obs", "num_timesteps", "run"
 
 
-class Statistics:
-    """What a `VecNormalize` does to observations, apart from its environment, so that it pickles.
-
-    It shares the running means and variances, and so follows them as they change.
-    """
-
-    def __init__(self, wrapper: Any) -> None:
-        self.moments = wrapper.obs_rms if wrapper.norm_obs else {}
-        self.epsilon = wrapper.epsilon
-        self.limit = wrapper.clip_obs
-        self.scales = bool(wrapper.norm_obs)
-        each = self.moments.values() if isinstance(self.moments, dict) else [self.moments]
-        self.has_learned = self.scales and all(moments.count >= 1 for moments in each)
-
-    def normalise(self, seen: Any) -> Any:
-        if not isinstance(self.moments, dict):
-            return self._scaled(seen, self.moments)
-        scaled = {key: self._scaled(seen[key], moments) for key, moments in self.moments.items()}
-        return seen | scaled if scaled else seen
-
-    def _scaled(self, values: Array, moments: Any) -> Any:
-        standard = (values - moments.mean) / np.sqrt(moments.var + self.epsilon)
-        return standard.clip(-self.limit, self.limit).astype(np.float32)
-
-
-def statistics_of(model: Any) -> Statistics | None:
-    """Those of a model's `VecNormalize`. A policy from a file or a copy carries its own."""
+def statistics_of(model: Any) -> Any:
+    """A model's `VecNormalize`, or None. A policy from a file or a copy carries its own."""
     if isinstance(model, BaseAlgorithm) and (wrapper := model.get_vec_normalize_env()):
-        return Statistics(wrapper)
+        return wrapper
     return getattr(sb3_policy(model), "_statistics", None)
+
+
+def _has_learned(statistics: Any) -> bool:
+    moments = statistics.obs_rms if statistics.norm_obs else {}
+    each = moments.values() if isinstance(moments, dict) else [moments]
+    return bool(statistics.norm_obs) and all(part.count >= 1 for part in each)
 
 
 def training_of(model: Any) -> dict[str, Any] | None:
@@ -85,13 +64,13 @@ def fault_in_statistics(model: Any) -> str | None:
             "longer shows. Load it with its VecNormalize as env=, or with no env, or name its file"
         )
     else:
-        normalised = statistics.scales
-    if normalised and not (statistics and statistics.has_learned):
+        normalised = statistics.norm_obs
+    if normalised and not (statistics and _has_learned(statistics)):
         return (
             "learned from normalised observations, but lacks their statistics. Load it with its "
             "saved VecNormalize as env=, or name both files: model.zip,vecnormalize=statistics.pkl"
         )
-    if not normalised and statistics and statistics.scales:
+    if not normalised and statistics and statistics.norm_obs:
         return "learned from plain observations, but has a VecNormalize's statistics: leave it out"
     return None
 
@@ -105,7 +84,7 @@ def box_of(space: Any) -> Any:
     return space.get("observation", space) if isinstance(space, Dict) else space
 
 
-def owner(policy: Any) -> Any:
+def model_of(policy: Any) -> Any:
     """The model behind a bare policy, if it is still alive: only it knows of a `VecNormalize`."""
     if isinstance(policy, BaseAlgorithm) or hasattr(policy, "_clues"):
         return policy
@@ -113,8 +92,10 @@ def owner(policy: Any) -> Any:
     return next((m for m in models if vars(m).get("policy") is policy), policy)
 
 
-def equipped(policy: Any, statistics: Statistics | None, data: dict[str, Any]) -> Any:
+def equipped(policy: Any, statistics: Any, data: dict[str, Any]) -> Any:
     """A policy, with what its model knew of how it learned."""
+    if statistics:  # One that was unpickled lacks these, and could not be pickled again.
+        vars(statistics).update(class_attributes={}, returns=None)
     policy._statistics = statistics
     policy._clues = {name: data.get(name) for name in CLUES}
     return policy
@@ -131,7 +112,7 @@ class Snapshot:
     model: Any
 
     def __reduce__(self) -> tuple[Any, ...]:
-        model = owner(self.model)
+        model = model_of(self.model)
         parts = sb3_policy(model), statistics_of(model), _clues(model)
         return _thawed, (cloudpickle.dumps(parts),)
 
@@ -162,7 +143,7 @@ def load(file: Path, statistics: Path | None = None) -> Any:
     return equipped(policy, normaliser, data)
 
 
-def _statistics(file: Path, policy: Any) -> Statistics:
+def _statistics(file: Path, policy: Any) -> VecNormalize:
     try:
         wrapper = pickle.loads(file.read_bytes())
     except (pickle.UnpicklingError, EOFError):
@@ -171,4 +152,4 @@ def _statistics(file: Path, policy: Any) -> Statistics:
         raise ValueError(f"{file} is not a file that VecNormalize's save() wrote")
     if wrapper.observation_space != policy.observation_space:
         raise ValueError(f"{file} holds the statistics of other observations than the model's")
-    return Statistics(wrapper)
+    return wrapper

@@ -1,12 +1,12 @@
 """A player, checked against a game and made ready to be asked for moves."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from parlour.engine import Array, Bot, Game, Settings, as_keywords
+from parlour.engine import Bot, Game, Settings, as_keywords
 from parlour.engine.loop import RANDOM, bot_code
 from parlour.players import loading
 from parlour.players.kinds import eval_mode, has_state, is_sb3
@@ -19,14 +19,14 @@ from parlour.support import PlayerError, checks
 class Seated:
     name: str
     settings: Settings  # With what this player perceives.
-    choose: Callable[[Request], Any]
+    choose: Any = None  # `(request) -> actions`, for a player that Python calls.
     code: int | None = None  # A compiled bot's number in the loop.
     budget: int | None = None
-    remembers: object = None  # The policy, if it keeps its memory under ids.
+    stateful: object = None  # The policy, if it keeps its memory under ids.
 
 
 def chance(settings: Settings) -> Seated:
-    return Seated("chance", settings, partial(_ask_bot, RANDOM), RANDOM)
+    return Seated("chance", settings, code=RANDOM)
 
 
 def seat_player(given: Any, game: Game, settings: Settings) -> Seated:
@@ -55,7 +55,7 @@ def seat_player(given: Any, game: Game, settings: Settings) -> Seated:
         return Seated(player.name, settings, model)
     check_training(player, getattr(policy, "parlour_training", None), game, settings)
     choose = partial(_ask_policy, policy, player.sample)
-    return Seated(player.name, settings, choose, remembers=policy if has_state(policy) else None)
+    return Seated(player.name, settings, choose, stateful=policy if has_state(policy) else None)
 
 
 def check_training(
@@ -105,12 +105,7 @@ def _seated_bot(player: Player, game: Game, settings: Settings) -> Seated:
         budget = checks.integer("budget", player.budget, 1, bot.max_budget)
     if bot.play:
         return Seated(player.name, settings, bot.play, budget=budget)
-    code = bot_code(game, name)
-    return Seated(player.name, settings, partial(_ask_bot, code), code)
-
-
-def _ask_bot(code: int, request: Request) -> Array:
-    return request.games.ask_bot(request.which, code)
+    return Seated(player.name, settings, code=bot_code(game, name))
 
 
 def _ask_policy(policy: Any, sample: bool, request: Request) -> Any:

@@ -100,7 +100,7 @@ class RecordWriter:
             with files.errors_named(self._path):
                 self._append(chunk)
         except OSError:
-            with self.opened:  # Leaving it by an error keeps the old file.
+            with self.opened:  # Closing it by the error discards the new file, not the old.
                 raise
 
     def _append(self, chunk: bytes) -> None:

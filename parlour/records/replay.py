@@ -10,17 +10,17 @@ from parlour.engine import Array, Game, Settings, bits, compiled, forfeit, kerne
 
 class Replay(NamedTuple):
     states: Array  # The state at each stop, with all the rewards earned so far.
-    seats: Array  # Who made each action. Actions past the game's end are left out.
+    movers: Array  # Who made each action. Actions past the game's end are left out.
     forfeit: bool  # The last of those was illegal.
 
 
 def replay(game: Game, settings: Settings, deal: Array, actions: Any, stops: Any) -> Replay:
     """Play checked `actions`, and keep the game as it is after each rising number of them."""
     box, actions, stops = _box(game, settings), np.array(actions, "i8"), np.array(stops, "i8")
-    states, seats = np.empty(len(stops), box.dtype), np.empty(len(actions), np.int8)
+    states, movers = np.empty(len(stops), box.dtype), np.empty(len(actions), np.int8)
     play_through, _ = _loops(game, box.dtype)
-    played, illegal = play_through(states, box, deal, actions, stops, seats)
-    return Replay(states, seats[:played], illegal)
+    played, illegal = play_through(states, box, deal, actions, stops, movers)
+    return Replay(states, movers[:played], illegal)
 
 
 def reperceive(
@@ -50,7 +50,7 @@ def _loops(game: Game, state_type: np.dtype[Any]) -> tuple[Any, Any]:
 
     @kernel
     def play_through(
-        states: Array, box: Array, deal: Array, actions: Array, stops: Array, seats: Array
+        states: Array, box: Array, deal: Array, actions: Array, stops: Array, movers: Array
     ) -> tuple[int, bool]:
         states[0] = box[0]
         rules.start(states[0], box[0], deal)
@@ -60,7 +60,7 @@ def _loops(game: Game, state_type: np.dtype[Any]) -> tuple[Any, Any]:
                 states[k] = states[k - 1]
             state = states[k]
             while played < stops[k] and not state.over:
-                seats[played] = state.seat
+                movers[played] = state.seat
                 illegal = not bits.has(rules.legal(state), actions[played])
                 if illegal:
                     forfeit(state)

@@ -118,7 +118,7 @@ def integers(name: str, value: Any, shape: tuple[int, ...] | None = None) -> NDA
         array = np.asarray(items)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f"{name} must be integers, not {shown(value)}: {error}") from error
-    kind = array.dtype.kind
+    kind = array.dtype.kind if array.size else "i"  # NumPy reads [] as floats.
     if has_flag or not (kind == "i" or (kind == "u" and int(array.max(initial=0)) < 1 << 63)):
         raise ValueError(f"{name} must be integers of up to 64 bits, not {shown(value)}")
     if shape is not None and array.shape != shape:

@@ -7,49 +7,78 @@ import pickle
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+import traceback
+from collections.abc import Callable, Generator, Iterator, Sequence
+from multiprocessing.connection import wait
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 
 PATIENCE = 5  # Seconds, after which a second Ctrl-C does not wait. A launcher may repeat one.
-_called_off = threading.Event()  # In a job's process.
+DIED = "a job's process died: it ran out of memory, or your script lacks if __name__ == '__main__'"
 
 
 def run_all(jobs: Sequence[Callable[[], Any]], at_once: int, bar: Any = iter) -> list[Any]:
     """An error in one job interrupts the others, as Ctrl-C would. `bar` may be a `tqdm`."""
     if min(at_once, len(jobs)) <= 1:
         return [job() for job in bar(jobs)]
-    theirs, ours = multiprocessing.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(at_once, multiprocessing.get_context("spawn"), _prepare, (theirs,))
-    with sigterm_as_ctrl_c(), pool, ours:
-        # Unlike pickle, cloudpickle can send a class that a notebook defines.
-        futures = [pool.submit(_run, cloudpickle.dumps(job)) for job in jobs]
-        for future in bar(as_completed(futures)):
-            future.result()
-    return [pickle.loads(future.result()) for future in futures]
+    with sigterm_as_ctrl_c(), contextlib.closing(_in_processes(jobs, at_once)) as finished:
+        results = dict(iter(bar(finished)))
+    return [results[number] for number in range(len(jobs))]
 
 
-def _prepare(parent: Any) -> None:
+def _in_processes(jobs: Sequence[Any], at_once: int) -> Generator[tuple[int, Any], None, None]:
+    """Each job has a process of its own, since a pool hangs if a signal ends an idle worker."""
+    context = multiprocessing.get_context("spawn")
+    waiting, running = list(enumerate(jobs)), dict[Any, Any]()
+    try:
+        while waiting or running:
+            while waiting and len(running) < at_once:
+                (number, job), (ours, theirs) = waiting.pop(0), context.Pipe()
+                # Unlike pickle, cloudpickle can send a class that a notebook defines.
+                process = context.Process(target=_work, args=(cloudpickle.dumps(job), theirs))
+                process.start()
+                theirs.close()
+                running[ours] = number, process
+            pipe: Any = wait(list(running))[0]
+            try:
+                result, error = pickle.loads(pipe.recv_bytes())
+            except (EOFError, ConnectionError):
+                raise ChildProcessError(DIED) from None
+            if error:
+                raise error
+            number, process = running.pop(pipe)
+            process.join()
+            yield number, result
+    finally:
+        for pipe in running:
+            pipe.close()  # This interrupts its job.
+        for _, process in running.values():
+            process.join()
+
+
+def _work(job: bytes, parent: Any) -> None:
     def watch() -> None:
         parent.poll(None)  # It returns once the parent has closed its end, or has died.
-        _called_off.set()
-        _thread.interrupt_main()
+        while True:  # Again and again, since a finaliser can swallow an interruption.
+            _thread.interrupt_main(signal.SIGTERM)
+            time.sleep(PATIENCE)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Between jobs.
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _run(job: bytes) -> Any:
-    with _handled(signal.default_int_handler, signal.SIGINT):
-        if _called_off.is_set():
-            raise KeyboardInterrupt
-        return cloudpickle.dumps(pickle.loads(job)())
+    for number in signal.SIGINT, signal.SIGTERM:  # The parent passes Ctrl-C on.
+        signal.signal(number, signal.SIG_IGN)
+    try:
+        with sigterm_as_ctrl_c():
+            threading.Thread(target=watch, daemon=True).start()
+            outcome: Any = pickle.loads(job)(), None
+    except BaseException as error:
+        error.add_note(traceback.format_exc())
+        outcome = None, error
+    with contextlib.suppress(OSError):
+        parent.send_bytes(cloudpickle.dumps(outcome))
 
 
 def sigterm_as_ctrl_c() -> contextlib.AbstractContextManager[None]:
-    return _handled(signal.default_int_handler, signal.SIGTERM)
+    return _handling(signal.default_int_handler, signal.SIGTERM)
 
 
 @contextlib.contextmanager
@@ -62,14 +91,14 @@ def signals_put_off() -> Iterator[list[float]]:
         if number == signal.SIGINT and heard[-1] - heard[0] > PATIENCE:
             raise KeyboardInterrupt
 
-    with _handled(note, signal.SIGINT, signal.SIGTERM):
+    with _handling(note, signal.SIGINT, signal.SIGTERM):
         yield heard
     if heard:
         raise KeyboardInterrupt
 
 
 @contextlib.contextmanager
-def _handled(handler: Any, *numbers: int) -> Iterator[None]:
+def _handling(handler: Any, *numbers: int) -> Iterator[None]:
     in_main = threading.current_thread() is threading.main_thread()  # No other may set one.
     before = {number: signal.signal(number, handler) for number in numbers if in_main}
     try:

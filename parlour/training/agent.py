@@ -12,6 +12,7 @@ from parlour.players import States, eval_mode
 from parlour.training import networks
 
 ILLEGAL = -1e9  # The logit of an illegal action. With -inf, the entropy would be NaN.
+DIVERGED = "the network's logits are NaN: if it diverged, lower --learning-rate"
 
 
 class Agent:
@@ -54,7 +55,7 @@ class Agent:
         else:
             logits, values = torch.zeros(0, 1), torch.zeros(0)
         if logits.isnan().any():
-            raise ValueError("the network's logits are NaN: if it diverged, lower --learning-rate")
+            raise ValueError(DIVERGED)
         return logits.clamp(min=ILLEGAL / 2), values  # A network may do some masking of its own.
 
 

@@ -1,10 +1,11 @@
 """Agents and checkpoints: arrays and a JSON header in an `.npz`, which runs no code when read."""
 
+import contextlib
 import json
 import pkgutil
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,14 +25,21 @@ def write(file: Path, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> N
 
 
 def read(file: files.FilePath) -> tuple[dict[str, Any], dict[str, Array]]:
-    with files.path(file).open("rb") as opened:
+    with opened(file) as arrays:
+        header = json.loads(str(arrays.pop("header")))
+        checks.readable(header, FORMAT)
+        return header, arrays
+
+
+@contextlib.contextmanager
+def opened(file: files.FilePath) -> Iterator[dict[str, Array]]:
+    """The arrays of an `.npz`. Any fault that the block finds in them gets the file's name."""
+    with files.path(file).open("rb") as raw:
         try:
-            archive: Any = np.lib.npyio.NpzFile(opened, allow_pickle=False)
+            archive: Any = np.lib.npyio.NpzFile(raw, allow_pickle=False)
             if sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to more than {MAX_BYTES >> 20} MiB")
-            header = json.loads(str(archive["header"]))
-            checks.readable(header, FORMAT)
-            return header, {name: np.asarray(archive[name]) for name in archive if name != "header"}
+            yield {name: np.asarray(archive[name]) for name in archive}
         except KeyError as error:
             raise ValueError(f"cannot read weights from {file}: it lacks {error}") from None
         except _DAMAGE as error:

@@ -53,7 +53,7 @@ def options_in(folder: Path) -> dict[str, Any] | None:
     return run.get("options") if isinstance(run, dict) else None
 
 
-def describe(folder: Path, options: Mapping[str, Any], **facts: Any) -> None:
+def write_run(folder: Path, options: Mapping[str, Any], **facts: Any) -> None:
     versions = {"python": platform.python_version(), "parlour": __version__}
     versions |= {name: importlib.metadata.version(name) for name in ("torch", "numpy", "numba")}
     run = {"format": FORMAT, "options": options, "versions": versions, "finished": False} | facts
@@ -66,7 +66,7 @@ def finish(run: Run, options: Mapping[str, Any]) -> None:
         draw_curve(run, _metric(options))
     facts = {"steps_done": run.steps, "cpu_seconds": round(run.cpu_seconds, 1)}
     scores = {_metric(options): {name: vars(score) for name, score in run.scores.items()}}
-    describe(run.folder, options, finished=True, **facts, **scores)
+    write_run(run.folder, options, finished=True, **facts, **scores)
 
 
 def write_curve(folder: Path, options: Mapping[str, Any], curve: list[list[float]]) -> None:

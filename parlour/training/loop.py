@@ -65,13 +65,13 @@ def _learn(task: Task, options: Mapping[str, Any], out: Path) -> Progress:
     bar = tqdm(desc=name, total=config.steps, unit=" steps", unit_scale=True, disable=hidden)
     bar.update(progress.steps)
 
-    saved_at, stop = time.monotonic(), 0.0
+    saved_at, signalled = time.monotonic(), 0.0
     with bar, jobs.signals_put_off() as signals:
-        while progress.steps < config.steps and not stop:
+        while progress.steps < config.steps and not signalled:
             clock = time.process_time()
             played = learner.iterate(progress.iteration + 1, progress.steps / config.steps)
             spent = time.process_time() - clock
-            steps, seconds, stop = distributed.total([played, spent, len(signals)])
+            steps, seconds, signalled = distributed.total([played, spent, len(signals)])
             point = progress.steps * CURVE_POINTS // config.steps
             progress.iteration += 1
             progress.steps += int(steps)
@@ -87,9 +87,9 @@ def _learn(task: Task, options: Mapping[str, Any], out: Path) -> Progress:
             if first and (on_curve or time.monotonic() - saved_at > SAVE_EVERY):
                 _save(task, options, learner, progress, out)
                 saved_at = time.monotonic()
-        if first:
+        if first:  # After a signal, or for a resumed run that had only files left to write.
             _save(task, options, learner, progress, out)
-    if stop:  # Another rank's signal.
+    if signalled:  # On another rank.
         raise KeyboardInterrupt
     return progress
 
@@ -110,7 +110,7 @@ def _save(
 ) -> None:
     """The checkpoint comes first, since all the rest can be made again from it."""
     weights = networks.weights_of(learner.network)
-    moments = {
+    moments = {  # Muon's too are under the prefix that 0.2.0 used.
         f"adam/{name}/{key}": tensor.cpu().numpy()
         for name, parameter in learner.network.named_parameters()
         for key, tensor in learner.optimizer.state.get(parameter, {}).items()
@@ -118,7 +118,7 @@ def _save(
     run = {"run": options, "progress": dataclasses.asdict(progress)}
     archive.write(out / folder.CHECKPOINT, learner.header | run, weights | moments)
     archive.write(out / folder.AGENT, learner.header, weights)
-    folder.describe(out, options, steps_done=progress.steps)
+    folder.write_run(out, options, steps_done=progress.steps)
     folder.write_curve(out, options, progress.curve)
 
 

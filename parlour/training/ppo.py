@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from parlour.engine import Array, Game, Settings
 from parlour.players import eval_mode
+from parlour.support import checks
 from parlour.training import distributed, networks
 from parlour.training.agent import ILLEGAL, Agent
 from parlour.training.muon import Muon
@@ -34,6 +35,7 @@ class PPO(Learner):
         sample = networks.build(network, game, settings, width)
         sizes = WITH_MEMORY if networks.has_memory(sample) else WITHOUT_MEMORY
         own = game.training.hyperparameters(settings, networks.name_of(network, game))
+        checks.known_names("hyperparameter", own, [*USUAL, *WITHOUT_MEMORY, "width"])
         defaults = USUAL | sizes | {"network": network, "width": width}
         return {name: own.get(name, value) for name, value in defaults.items()}
 

@@ -8,7 +8,7 @@ from parlour import registry
 from parlour.engine import as_keywords
 from parlour.interfaces.one_seat import for_spec, from_spec
 from parlour.players import Player, Pool, Source, source_of
-from parlour.players.sources import as_stored
+from parlour.players.player import as_stored
 from parlour.training import networks
 from parlour.training.config import FREE, UNSTORED, Config
 from parlour.training.task import Task, prepare
@@ -16,7 +16,7 @@ from parlour.training.task import Task, prepare
 PLAYERS = "opponent", "initial"
 
 
-def described(task: Task) -> dict[str, Any]:
+def stored_options(task: Task) -> dict[str, Any]:
     """The options as plain data. A player is as a spec has it, [] if none was named, or None for
     an object. `sources` identifies the players, and `pool` has its entries' sizes and weights."""
     options = {k: v for k, v in vars(task.config).items() if v is not None and k not in UNSTORED}
@@ -40,7 +40,7 @@ def described(task: Task) -> dict[str, Any]:
 
 
 def resumed(stored: Mapping[str, Any], given: Mapping[str, Any], needs_initial: bool) -> Task:
-    """The task that was `described` so. The user may repeat an option, but not change it."""
+    """The task that had the `stored` options. The user may repeat one, but not change it."""
     names = {field.name for field in dataclasses.fields(Config)} - {*PLAYERS, *UNSTORED}
     options: dict[str, Any] = {name: stored.get(name) for name in names} | dict(given)
     players = PLAYERS if needs_initial or "initial" in given else ("opponent",)
@@ -52,7 +52,7 @@ def resumed(stored: Mapping[str, Any], given: Mapping[str, Any], needs_initial: 
         options["settings"] = stored["settings"] | given["settings"]
     task = prepare(options)
 
-    now = described(task)
+    now = stored_options(task)
     # A setting that is newer than the run had its default then.
     settings = as_stored(as_keywords(task.game.settings())) | stored["settings"]
     pairs = [(name, stored.get(name), now.get(name)) for name in sorted(names - set(FREE))]

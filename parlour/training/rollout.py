@@ -1,5 +1,6 @@
 """Plays games against bots, pools or itself. Credit goes to the seat that acted."""
 
+import functools
 import itertools
 from dataclasses import dataclass
 from typing import Any
@@ -16,8 +17,6 @@ from parlour.training.task import Task
 MAX_BYTES = 4 << 30  # Of one rollout's observations.
 OVER, PENDING = -1, -2  # In place of a seat's next decision.
 NONE = -1  # In place of a seat's last decision.
-
-Seen = tuple[Array, Array, Array]  # The times, lanes and observations of one step.
 
 
 @dataclass
@@ -39,47 +38,20 @@ class Decisions:
         return Decisions(*(column[rows] for column in vars(self).values()))
 
 
-@dataclass
 class Rollout:
-    decisions: Decisions
-    rewards: Array  # What each decision's seat earned until its next.
-    successors: Array  # The row of that next decision, or OVER or PENDING.
-    bounds: list[int]  # Where each step's rows start and end.
-    histories: Array | None  # Of whole games: all that each lane saw, by (time, lane).
-    steps: int
-
-    def returns(self, values: Array, gamma: float, gae_lambda: float) -> Array:
-        """Each decision's lambda-return. A pending one has only its value, for those before it."""
-        returns = values.copy()
-        for start, end in reversed(list(itertools.pairwise(self.bounds))):
-            rows = start + np.flatnonzero(self.successors[start:end] != PENDING)
-            after = self.successors[rows]
-            ahead = (1 - gae_lambda) * values[after] + gae_lambda * returns[after]
-            returns[rows] = self.rewards[rows] + gamma * np.where(after == OVER, 0, ahead)
-        return returns
-
-
-def check_size(steps: int, games: int, observation_size: int) -> None:
-    if 4 * steps * games * observation_size > MAX_BYTES:
-        raise ValueError(
-            f"a rollout of {steps:,} steps of {games:,} games needs more than the limit of "
-            f"{MAX_BYTES >> 30} GiB: lower --n-envs or --n-steps"
-        )
-
-
-class Ledger:
     """Links each decision to its seat's next one, and credits it with the rewards in between."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.latest = np.full(shape, NONE)  # By game and seat: the row of the last decision.
-        self.parts: list[Decisions] = []
-        self.rewards, self.successors = np.zeros(0), np.zeros(0, np.int64)
-        self.bounds = [0]
+        self.parts: list[Decisions] = []  # One for each step.
+        self.rewards = np.zeros(0)  # What each decision's seat earned until its next.
+        self.successors = np.zeros(0, np.int64)  # The row of that next one, or OVER or PENDING.
+        self.histories: Array | None = None  # Of whole games: what each lane saw, by (time, lane).
+        self.steps = 0
 
     def add(self, decisions: Decisions, rewards: Any = 0) -> None:
         rows = len(self.rewards) + np.arange(len(decisions))
         self.parts.append(decisions)
-        self.bounds.append(self.bounds[-1] + len(rows))
         self.rewards = np.append(self.rewards, np.zeros(len(rows)) + rewards)
         self.successors = np.append(self.successors, np.full(len(rows), PENDING))
         before = self.latest.flat[decisions.lanes]
@@ -93,10 +65,29 @@ class Ledger:
         self.successors[self.latest[ended][acted[ended]]] = OVER
         self.latest[ended] = NONE
 
-    def rollout(self, steps: int, histories: Array | None) -> Rollout:
+    @functools.cached_property
+    def decisions(self) -> Decisions:
         columns = zip(*(vars(part).values() for part in self.parts), strict=True)
-        decisions = Decisions(*map(np.concatenate, columns))
-        return Rollout(decisions, self.rewards, self.successors, self.bounds, histories, steps)
+        return Decisions(*map(np.concatenate, columns))
+
+    def returns(self, values: Array, gamma: float, gae_lambda: float) -> Array:
+        """Each decision's lambda-return. A pending one has only its value, for those before it."""
+        returns = values.copy()
+        bounds = np.cumsum([0, *map(len, self.parts)])
+        for start, end in reversed(list(itertools.pairwise(bounds))):
+            rows = start + np.flatnonzero(self.successors[start:end] != PENDING)
+            after = self.successors[rows]
+            ahead = (1 - gae_lambda) * values[after] + gae_lambda * returns[after]
+            returns[rows] = self.rewards[rows] + gamma * np.where(after == OVER, 0, ahead)
+        return returns
+
+
+def check_size(steps: int, games: int, observation_size: int) -> None:
+    if 4 * steps * games * observation_size > MAX_BYTES:
+        raise ValueError(
+            f"a rollout of {steps:,} steps of {games:,} games needs more than the limit of "
+            f"{MAX_BYTES >> 30} GiB: lower --n-envs or --n-steps"
+        )
 
 
 class Collector:
@@ -117,42 +108,35 @@ class Collector:
     def _deal(self) -> None:
         self.turn = self.runner.reset()
         self.times = np.zeros((len(self.turn.seat), self.seats), np.int64)
-        self.ledger = Ledger(self.times.shape)
+        self.rollout = Rollout(self.times.shape)
 
     def some_steps(self, n_steps: int) -> Rollout:
-        """So many steps of each game, going on from the last rollout."""
-        everyone = np.arange(len(self.times))
+        """So many steps of each game, going on from the last rollout. It is not for a memory."""
         for _ in range(n_steps):
-            ended, _ = self._step(everyone)
-            self.runner.deal_again(ended, self.turn)
-            self.times[ended] = 0
-        rollout = self.ledger.rollout(n_steps * len(everyone), None)
+            self._step(self.runner.games.everyone)
+            self.runner.deal_again(np.flatnonzero(self.turn.done), self.turn)
+        rollout, self.rollout = self.rollout, Rollout(self.times.shape)
         # A decision whose seat has not had another is learned from in the next rollout.
         pending = rollout.successors == PENDING
-        self.ledger = Ledger(self.times.shape)
-        self.ledger.add(rollout.decisions[pending], rollout.rewards[pending])
+        self.rollout.add(rollout.decisions[pending], rollout.rewards[pending])
         return rollout
 
     def whole_games(self) -> Rollout:
-        playing, seen = np.arange(len(self.times)), list[Seen]()
+        rollout, playing = self.rollout, self.runner.games.everyone
+        size = self.runner.games.layout.size
+        seen: list[tuple[Array, Array, Array]] = []
         while len(playing):
-            check_size(len(seen) + 1, len(self.times), self.runner.games.layout.size)
-            seen.append(self._step(playing)[1])
+            check_size(len(seen) + 1, len(self.times), size)
+            seen.append(self._step(playing))
             playing = playing[~self.turn.done[playing]]
-        rollout = self.ledger.rollout(int(self.times.sum()), self._by_lane(seen))
+        rollout.histories = np.zeros((self.times.max(), self.times.size, size), np.float32)
+        for times, lanes, obs in seen:
+            rollout.histories[times, lanes] = obs
         self._deal()
         return rollout
 
-    def _step(self, playing: Array) -> tuple[Array, Seen]:
-        actions, decisions, seen = self._choose(playing)
-        self.ledger.add(decisions)
-        self.turn = self.runner.step(actions)
-        ended = playing[self.turn.done[playing]]
-        self.ledger.pay(self.turn.rewards, ended)
-        return ended, seen
-
-    def _choose(self, playing: Array) -> tuple[Array, Decisions, Seen]:
-        """An action for every game, the decisions among them, and what each lane saw when."""
+    def _step(self, playing: Array) -> tuple[Array, Array, Array]:
+        """Make a move in these games, and return the movers' times, lanes and observations."""
         obs, masks = self.turn.observation, self.turn.mask
         actions = masks.argmax(1)
         if len(playing) < len(obs):
@@ -171,11 +155,9 @@ class Collector:
         chosen = logprobs.gather(1, drawn[:, None])[:, 0]
         outputs = drawn.numpy(), chosen.numpy(), values.cpu().numpy()
         decisions = Decisions(obs[choosing], legal, *outputs, lanes[choosing], times[choosing])
-        return actions, decisions, (times, lanes, obs)
 
-    def _by_lane(self, seen: list[Seen]) -> Array:
-        shape = self.times.max(), self.times.size, self.runner.games.layout.size
-        histories = np.zeros(shape, np.float32)
-        for times, lanes, obs in seen:
-            histories[times, lanes] = obs
-        return histories
+        self.turn = self.runner.step(actions)
+        self.rollout.add(decisions)
+        self.rollout.pay(self.turn.rewards, playing[self.turn.done[playing]])
+        self.rollout.steps += len(playing)
+        return times, lanes, obs

@@ -1,10 +1,10 @@
 """A whole run: it opens the folder, trains each seed, and pools their results."""
 
-import contextlib
 import dataclasses
 import functools
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ def run(given: Mapping[str, Any]) -> Run | None:
     """Under `torchrun`, only the first rank gets the result."""
     asked = Config(**given)
     out = None if asked.out is None else files.path(asked.out, "out")
-    with distributed.process_group(), _within_memory(), contextlib.ExitStack() as locks:
+    with distributed.process_group(), networks.one_thread(), _within_memory(), ExitStack() as locks:
         task, options, out = (_reopen if asked.resume else _open)(given, out, locks)
         seeds = range(task.config.seed, task.config.seed + task.config.seeds)
         work = [functools.partial(_train_seed, task, options, out, seed) for seed in seeds]
@@ -41,11 +41,10 @@ def run(given: Mapping[str, Any]) -> Run | None:
         return pooled
 
 
-@contextlib.contextmanager
+@contextmanager
 def _within_memory() -> Iterator[None]:
     try:
-        with networks.one_thread():
-            yield
+        yield
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and "allocate" not in str(error):
             raise
@@ -53,12 +52,12 @@ def _within_memory() -> Iterator[None]:
         raise ValueError(f"this run does not fit in memory: {cure}") from error
 
 
-def _open(given: Mapping[str, Any], named: Path | None, locks: contextlib.ExitStack) -> Opened:
+def _open(given: Mapping[str, Any], named: Path | None, locks: ExitStack) -> Opened:
     if "id" not in given:
         raise ValueError("name the game to train for, such as olympics or tropico")
     task = prepare(given)
     loop.new_learner(task)  # So that bad options are refused before any folder is touched.
-    options = resuming.described(task)
+    options = resuming.stored_options(task)
     sources = [*options["sources"]["opponent"], *options["sources"]["initial"]]
     inputs = [file for source in sources for file in source["sha256"]]
 
@@ -67,13 +66,13 @@ def _open(given: Mapping[str, Any], named: Path | None, locks: contextlib.ExitSt
         out.parent.mkdir(parents=True, exist_ok=True)
         locks.enter_context(files.locked(out))
         folder.claim(out, task.config.overwrite, inputs)
-        folder.describe(out, options)
+        folder.write_run(out, options)
         return out
 
     return task, options, distributed.from_first_rank(claim)
 
 
-def _reopen(given: Mapping[str, Any], named: Path | None, locks: contextlib.ExitStack) -> Opened:
+def _reopen(given: Mapping[str, Any], named: Path | None, locks: ExitStack) -> Opened:
     def read() -> tuple[Path, dict[str, Any], int]:
         out = named or folder.latest()
         locks.enter_context(files.locked(out))
@@ -81,7 +80,7 @@ def _reopen(given: Mapping[str, Any], named: Path | None, locks: contextlib.Exit
         if stored is None and "id" in given and (out / folder.CHECKPOINT).exists():
             header, _ = archive.read(out / folder.CHECKPOINT)
             options = registry.game_of(given["id"]).training.upgrade(header).get("options")
-            stored = resuming.described(prepare(options)) if options else header.get("run")
+            stored = resuming.stored_options(prepare(options)) if options else header.get("run")
         if stored is None:
             raise ValueError(
                 f"{out} holds no run of parlour train. For a checkpoint of self-play from 0.2.0, "
@@ -93,13 +92,13 @@ def _reopen(given: Mapping[str, Any], named: Path | None, locks: contextlib.Exit
     task = resuming.resumed(stored, given, needs_initial=checkpoints < stored["seeds"])
     options = stored | {name: getattr(task.config, name) for name in FREE}
     if options != stored:
-        distributed.from_first_rank(lambda: folder.describe(out, options))
+        distributed.from_first_rank(lambda: folder.write_run(out, options))
     return task, options, out
 
 
 def _train_seed(task: Task, options: dict[str, Any], out: Path, seed: int) -> Run | None:
     """Each of several seeds is a whole run, in a folder of its own."""
-    with networks.one_thread(), contextlib.ExitStack() as lock:  # Again, for a job's process.
+    with networks.one_thread(), ExitStack() as lock:  # Again, for a job's process.
         if task.config.seeds > 1:
             one = {"seed": seed, "seeds": 1}
             task = dataclasses.replace(task, config=dataclasses.replace(task.config, **one))

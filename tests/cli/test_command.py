@@ -85,6 +85,11 @@ def test_an_error_exits_2_whatever_became_of_standard_error(line, tmp_path):
     assert (done.returncode, done.stdout) == (2, "")
 
 
+def test_a_closed_standard_input_leaves_the_game(tmp_path):
+    done = shell("play olympics <&-", tmp_path)
+    assert done.returncode == 0 and "was not finished" in done.stdout
+
+
 def test_a_terminated_match_keeps_its_games(command, tmp_path, monkeypatch):
     monkeypatch.setattr(tqdm, "update", lambda *_: signal.raise_signal(signal.SIGTERM))
     (path := tmp_path / "games").write_text("old")

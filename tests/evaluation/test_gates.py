@@ -174,3 +174,12 @@ def test_a_failure_starts_with_the_gate_that_failed_and_holds_the_table():
 def test_a_limit_that_makes_no_sense_is_refused(keywords, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         gate("recent", **{"baseline": "recent"} | keywords)
+
+
+@pytest.mark.filterwarnings("ignore::parlour.ForfeitWarning")
+def test_a_report_does_not_deny_the_baselines_forfeits():
+    def lawless(observations, masks):
+        return masks.argmin(1)
+
+    report = parlour.gate("olympics", ["random"] * 2, 2000, baseline=lawless, on_illegal="forfeit")
+    assert "baseline's match, forfeits" in str(report) and "No player forfeited" not in str(report)

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from parlour import Estimate
-from parlour.evaluation.intervals import Tally, clustered_mean, estimate
+from parlour.evaluation.intervals import Tally, clustered_mean, clustered_rate, estimate
 
 
 @pytest.mark.parametrize("deals", [2, 10, 100, 1000])
@@ -58,16 +58,17 @@ def test_an_estimate_takes_a_format():
 @pytest.mark.parametrize("size", [5, 200, 20_000])
 def test_clusters_of_one_sample_get_students_interval(size):
     samples = np.random.default_rng(0).normal(size=size)
-    found, wanted = clustered_mean(samples), stats.ttest_1samp(samples, 0).confidence_interval()
+    found = clustered_mean(samples, np.ones(size))
+    wanted = stats.ttest_1samp(samples, 0).confidence_interval()
     assert (found.low, found.high) == pytest.approx(tuple(wanted), rel=1e-3)
 
 
-@pytest.mark.parametrize("of_successes", [False, True])
-def test_a_clustered_mean_covers_when_a_clusters_samples_stand_or_fall_together(of_successes):
+@pytest.mark.parametrize("interval", [clustered_mean, clustered_rate])
+def test_a_clustered_mean_covers_when_a_clusters_samples_stand_or_fall_together(interval):
     rng = np.random.default_rng(0)
     covered = []
     for _ in range(1000):
         counts = rng.integers(0, 20, 100)
-        found = clustered_mean(counts * (rng.random(100) < 0.7), counts, of_successes=of_successes)
+        found = interval(counts * (rng.random(100) < 0.7), counts)
         covered.append(found.low <= 0.7 <= found.high)
     assert 0.93 < np.mean(covered) < 0.975

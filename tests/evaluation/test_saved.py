@@ -225,3 +225,10 @@ def test_an_opponent_that_nothing_identifies_must_be_named(from_a_file, tmp_path
     with pytest.raises(ValueError, match="has other opponents"):
         compare(opponent(name="a"), opponent(name="b"))
     assert compare(opponent(name="a"), opponent(name="a")).difference.mean == 0
+
+
+def test_a_ranking_of_fewer_players_than_seats_serves_as_a_baseline(tmp_path):
+    ranking = parlour.rank("olympics", ["proportional", "random"], 300, seats=3)
+    (path := tmp_path / "old.json").write_text(ranking.json())
+    result = parlour.match("olympics", ["proportional", "random", "random"], 3, baseline=path)
+    assert result.baseline.score == ranking.matches[0].score

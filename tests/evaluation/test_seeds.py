@@ -105,3 +105,10 @@ def test_runs_may_share_a_name_or_a_perfect_score():
     assert len(parlour.rank(ID, {"ppo": namesakes}, 100).ranking[0].seeds) == 2
     perfect = {"both": ["recent,notebook=9", "card_counter,notebook=9"]}
     assert parlour.rank("TropicoBlind-v0", perfect, 100).ranking[0].score.mean == 54
+
+
+def test_a_folder_does_not_take_a_bots_name(folder, monkeypatch):
+    monkeypatch.chdir(folder("recent", 1, 2).parent)
+    spelt, built = "recent,notebook=5", parlour.Player("recent", notebook=5)
+    results = [parlour.match("tropico", [player, "random"], 20) for player in (spelt, built)]
+    assert results[0].score == results[1].score and not results[0].seeds

@@ -216,3 +216,8 @@ def test_a_spec_with_a_path_for_its_opponent_survives_json():
     env = gym.make(OLYMPICS, opponent=champion.file(Settings()), seat=1)
     twin = gym.make(EnvSpec.from_json(env.spec.to_json()))
     assert np.array_equal(twin.reset(seed=0)[0], env.reset(seed=0)[0])
+
+
+def test_no_keyword_changes_the_game_of_an_id():
+    with pytest.raises(TypeError, match="the id chooses the game"):
+        parlour.batch(OLYMPICS, 2, game="tropico_env.game:GAME")

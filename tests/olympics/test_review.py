@@ -18,6 +18,7 @@ from olympics_env.reviewing import review as reviewing
 from olympics_env.settings import Settings
 from parlour.cli import main
 from parlour.evaluation.reviews import moves_of
+from parlour.kit import compiled
 from parlour.support import seeds
 
 ID = "Olympics-v0"
@@ -41,7 +42,7 @@ def position(own, rival, hand, **settings):
     game = states.view(np.recarray)[0]
     for seat, row in enumerate([own, rival]):
         for slot in np.flatnonzero(row):
-            parlour.kit.compiled(rules.lay_face_up)(states[0], seat, slot, row[slot])
+            compiled(rules.lay_face_up)(states[0], seat, slot, row[slot])
     game.hand, game.phase = hand, state.DRAWN
     return states
 
@@ -149,7 +150,7 @@ def test_against_a_dead_row_the_judge_sees_who_can_still_finish():
 
 def test_the_chance_to_finish_is_a_count_of_the_ways_to_bury_cards():
     states = position([0, 0, 0, 0], [0, 0, 1, 0], 8, cards=14)
-    chances = dead_rows.finish_chances(Settings(cards=14, slots=4), states)[0]
+    chances = compiled(dead_rows.finish_chances)(states, np.ones((1, 6), bool))[0]
     unseen = {*range(2, 15)} - {8}
     for slot in range(4):
         left = [unseen - {*buried} for buried in itertools.combinations(unseen, 3 + 1)]
@@ -168,7 +169,7 @@ def test_a_judge_reads_no_hidden_card(game, tmp_path):
         states = moves_of(record, 0)[1]
         others = states.copy()
         for other in others:
-            parlour.kit.compiled(observe.redeal)(other, np.int64(1))
+            compiled(observe.redeal)(other, np.int64(1))
         np.testing.assert_array_equal(judge.values(states), judge.values(others))
 
 
@@ -274,6 +275,8 @@ def test_a_name_stays_text():
         ({"judge": stubborn}, "a judge must be"),
         ({"judge": __file__}, "cannot read weights"),
         ({"games": 0}, "games must be"),
+        ({"seed": None}, "seed must be"),
+        ({"game": "tropico"}, "unknown setting 'game'"),
         ({"card": 9}, "unknown setting"),
         ({"id": "tropico"}, "one of the ids of olympics"),
         ({"records": "any", "opponent": "random"}, "leave out the opponent"),

@@ -121,6 +121,19 @@ def test_environments_that_share_a_policy_give_it_different_ids():
     assert set(shared.moves) <= set(range(6))
 
 
+def test_a_copy_holds_its_ids_before_it_plays_again():
+    class Noting:
+        def act(self, observations, masks, ids, starts):
+            self.last = ids.item()
+            return masks.argmax(1)
+
+    policy = Noting()
+    envs = [gym.make("olympics_env:Olympics-v0", opponent=policy, seat=1) for _ in range(2)]
+    envs[1].reset()
+    envs, policy = copy.deepcopy((envs, policy))
+    assert len({env.reset() and policy.last for env in envs}) == 2
+
+
 def test_a_closed_environment_frees_its_ids():
     counter = Counter()
     for env in [gym.make(OLYMPICS, seat=1, opponent=counter) for _ in range(2)]:

@@ -17,8 +17,9 @@ def collector(id, games=16, **options):
 
 
 def test_lambda_returns_follow_each_seats_own_decisions():
-    successors = np.array([2, 3, OVER, PENDING])
-    rollout = Rollout(None, np.array([1.0, 0, 2, 9]), successors, [0, 2, 4], None, 4)
+    rollout = Rollout((1, 2))
+    rollout.parts, rollout.rewards = [range(2), range(2)], np.array([1.0, 0, 2, 9])
+    rollout.successors = np.array([2, 3, OVER, PENDING])
     returns = rollout.returns(np.array([0.5, 0, 0.25, 4]), gamma=0.5, gae_lambda=0.5)
     assert returns.tolist() == [1 + 0.5 * (0.125 + 1), 0.5 * 4, 2, 4]
 

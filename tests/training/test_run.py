@@ -161,6 +161,13 @@ def test_bad_options_are_named_before_any_folder_is_made(flags, message, capsys)
     assert message in capsys.readouterr().err and not list(Path().iterdir())
 
 
+def test_a_games_misspelt_hyperparameter_is_named(monkeypatch):
+    training = type(registry.game_of("olympics").training)
+    monkeypatch.setattr(training, "hyperparameters", lambda *_: {"step": 5})
+    with pytest.raises(TypeError, match=r"hyperparameter 'step' \(did you mean 'steps'"):
+        parlour.train("olympics")
+
+
 def test_a_network_of_the_wrong_shape_or_size_is_named():
     class Flat(Optimist):
         def forward(self, observations):

@@ -5,9 +5,9 @@ import math
 from parlour import kit
 from parlour.engine.dialogue import who
 from parlour.kit import State
-from tropico_env.deck import FIRST_COLOUR, NAMED, SECOND_COLOUR, STUDY
+from tropico_env.deck import STUDY
 from tropico_env.display.art import ANIMAL_NAMES, COLOUR_NAMES
-from tropico_env.display.view import deed
+from tropico_env.display.view import who_did_what
 from tropico_env.settings import NO_NOTEBOOK, Settings
 from tropico_env.state import DROP, GUESS, SECOND_PICK, WATCH
 
@@ -39,9 +39,9 @@ class Dialogue(kit.Dialogue):
             return "Choose a place to forget"
         if state.step == GUESS and state.asks_what:
             animals = (f"{number} {ANIMAL_NAMES[number]}" for number in range(settings.covers))
-            return f"Which animal is on place {state.card[NAMED]}: {', '.join(animals)}"
+            return f"Which animal is on place {state.card.named}: {', '.join(animals)}"
         if state.step == GUESS:
-            return f"Find the {ANIMAL_NAMES[state.card[NAMED]]}"
+            return f"Find the {ANIMAL_NAMES[state.card.named]}"
         return f"Pick one {wanted_colour(state)} cover"
 
     def refusal(self, settings: Settings, state: State, action: int) -> str:
@@ -67,9 +67,9 @@ class Dialogue(kit.Dialogue):
         said = []
         has_notebook = viewer is not None and before.memory[viewer] != NO_NOTEBOOK
         if has_notebook and after.events > before.events:
-            said += [f"{deed(after, viewer)}."]
+            said += [f"{who_did_what(after, viewer)}."]
         if before.step == GUESS:
-            named = before.card[NAMED]
+            named = before.card.named
             card = f"animal on place {named}" if before.asks_what else ANIMAL_NAMES[named]
             seat = (before.turner + before.misses) % settings.players  # Chance may guess for it.
             right = after.scores[seat] > before.scores[seat]
@@ -82,5 +82,5 @@ class Dialogue(kit.Dialogue):
 
 
 def wanted_colour(state: State) -> str:
-    column = SECOND_COLOUR if state.step == SECOND_PICK else FIRST_COLOUR
-    return COLOUR_NAMES[int(state.card[column])]
+    colour = state.card.second_colour if state.step == SECOND_PICK else state.card.first_colour
+    return COLOUR_NAMES[int(colour)]

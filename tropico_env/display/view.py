@@ -5,7 +5,7 @@ from typing import NamedTuple
 from parlour.engine.dialogue import label, outcome, who
 from parlour.kit import CHANCE, NOBODY, State, bits
 from parlour.support import words
-from tropico_env.deck import COLOURS_USED, GUESSED, LIFT, NAMED, STUDY, SWAP_COVERS, SWAP_PLACES
+from tropico_env.deck import COLOURS_USED, GUESSED, LIFT, STUDY, SWAP_COVERS, SWAP_PLACES
 from tropico_env.display.art import ANIMAL_NAMES, COLOUR_NAMES
 from tropico_env.rules import shown_animal
 from tropico_env.settings import NO_NOTEBOOK, Settings
@@ -98,7 +98,7 @@ def stack(state: State) -> str:
     depths = range(min(state.in_stack, 3))
     top = [(int(state.top) + depth) % int(state.deck_size) for depth in depths]
     names = [f"place {place}" for place in range(state.covers)] if state.asks_what else ANIMAL_NAMES
-    animals = ", ".join(names[state.stack[card, NAMED]] for card in top)
+    animals = ", ".join(names[state.stack[card]["named"]] for card in top)
     return f"Stack of {state.in_stack}: {animals or 'empty'}{'...' if state.in_stack > 3 else ''}"
 
 
@@ -108,14 +108,13 @@ def event(state: State, viewer: int | None) -> str:
         return "Every counter was shown."
     places = bits.listed(state.event_places)
     found = " and ".join(f"the {ANIMAL_NAMES[shown_animal(state, place)]}" for place in places)
-    told = deed(state, viewer) + ("." if state.event == SWAP_PLACES else f": {found}.")
+    told = who_did_what(state, viewer) + ("." if state.event == SWAP_PLACES else f": {found}.")
     if viewer is None and (state.feint or state.mistake):
         told += " It was a feint: the counters stayed." if state.feint else " That was a mistake."
     return told
 
 
-def deed(state: State, viewer: int | None) -> str:
-    """Who did what in the last event."""
+def who_did_what(state: State, viewer: int | None) -> str:
     verbs = {
         SWAP_PLACES: "swapped the covers and counters on",
         LIFT: "lifted the cover on",

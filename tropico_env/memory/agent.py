@@ -1,7 +1,6 @@
 """A memory with the head that turns its notes into a choice, and its file."""
 
 import json
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from parlour import registry
 from parlour.kit import Array, Layout, checks
 from parlour.support import files
 from parlour.training import agent as playing
-from parlour.training import networks
+from parlour.training import archive, networks
 from tropico_env.game import GAME
 from tropico_env.memory.models import MEMORIES, NOTES, Memory, build, mlp, name_of
 from tropico_env.state import WATCH
@@ -112,20 +111,17 @@ def save(agent: Agent, path: Path | str) -> None:
 
 def load(path: Path | str) -> Agent:
     """The agent at `path`. The file holds arrays and JSON, so loading it runs no code."""
-    try:
-        with np.load(files.path(path), allow_pickle=False) as file:
-            arrays = {name.replace("nuance.", "context."): file[name] for name in file}
-        found = arrays.pop("format").item()
-        checks.readable({"format": found}, FORMAT)
+    with archive.opened(path) as arrays:
+        version = arrays.pop("format").item()
+        checks.readable({"format": version}, FORMAT)
         recipe = json.loads(arrays.pop("recipe").item())
         if recipe["memory"] not in MEMORIES:
             raise ValueError(f"import the module that defines its memory, {recipe['memory']!r}")
         if ":" in recipe["id"]:
             raise ValueError("its id names a module, and a file may import none")
         agent = Agent(**recipe)
-        if found == 1:
+        if version == 1:
             arrays["mean"] = agent.mean.numpy()
-        networks.load_weights(agent, arrays)
-    except (ValueError, TypeError, KeyError, RuntimeError, EOFError, zipfile.BadZipFile) as error:
-        raise ValueError(f"cannot load {path} as a saved agent: {error}") from error
+        weights = {name.replace("nuance.", "context."): arrays[name] for name in arrays}
+        networks.load_weights(agent, weights)
     return agent

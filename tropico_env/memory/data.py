@@ -12,11 +12,11 @@ from parlour.kit import Array
 from parlour.support import checks
 from tropico_env.deck import STUDY
 from tropico_env.game import GAME
+from tropico_env.memory.protocol import ROUNDS
 from tropico_env.memory.trackers import BayesFilter, Yardstick
 from tropico_env.settings import NO_NOTEBOOK, Settings
 
 NO_GUESS = -1
-ROUNDS = 54  # The solitaire ids' decks last this long.
 MAX_BYTES = 4 << 30  # Of a data set.
 
 
@@ -51,7 +51,7 @@ def dataset(
             f"{checks.shown(games)}: make several, each with its own seed"
         )
     envs = environments(id, games, seed, **settings)
-    return play(envs, lambda observations, guessing: envs.bot_actions("random"))
+    return play(envs, lambda *_: envs.bot_actions("random"))
 
 
 def with_enough_cards(id: str, settings: dict[str, Any]) -> dict[str, Any]:
@@ -81,42 +81,31 @@ def share_right(games: Dataset) -> float:
 def yardstick_share(
     id: str, games: int, seed: int, player: type[Yardstick] = BayesFilter, **settings: Any
 ) -> float:
-    """A hand-written player's share right in the games that `environments` gives `play`."""
+    """A scripted player's share right in the games that `environments` gives `play`."""
     envs = environments(id, games, seed, **settings)
-    tracker, ids = player(id, seed=seed, **settings), np.arange(games)
-    places = np.arange(envs.settings.actions) != envs.settings.pass_action
-
-    def act(observations: Array, guessing: Array) -> Array:
-        starts = envs.layout.split(observations)["event"][:, STUDY] > 0
-        return tracker.act(observations, places == guessing[:, None], ids, starts)
-
-    return share_right(play(envs, act))
+    return share_right(play(envs, player(id, seed=seed, **settings).act))
 
 
-def play(envs: Any, act: Callable[[Array, Array], Array]) -> Dataset:
-    """Play a new game in each environment. `act` gets the observations and who is to guess."""
+def play(envs: Any, act: Callable[[Array, Array, Array, Array], Array]) -> Dataset:
+    """Play a new game in each environment. `act` is a player's, as a match calls it."""
     observations, info = envs.reset()
-    playing = np.ones(envs.num_envs, bool)
+    ids, playing = np.arange(envs.num_envs), np.ones(envs.num_envs, bool)
     shape = _most_steps(envs.settings), envs.num_envs
-    games = Dataset(
-        observations=np.empty((*shape, envs.layout.size), np.float32),
-        right_places=np.empty(shape, np.int64),
-        guesses=np.empty(shape, np.int64),
-        rewards=np.empty(shape, np.float64),
-    )
+    seen, rewards = np.empty((*shape, envs.layout.size), np.float32), np.empty(shape)
+    right_places, guesses = np.empty((2, *shape), np.int64)
     step = 0
     while playing.any():
-        guessing = info["right_place"] != NO_GUESS
-        actions = act(observations, guessing)
-        games.observations[step] = observations
-        games.observations[step, ~playing] = 0
-        games.right_places[step] = np.where(playing, info["right_place"], NO_GUESS)
-        games.guesses[step] = np.where(playing & guessing, actions, NO_GUESS)
-        observations, rewards, done, _, info = envs.step(actions)
-        games.rewards[step] = rewards * playing
+        starts = envs.layout.split(observations)["event"][:, STUDY] > 0
+        actions = act(observations, info["action_mask"], ids, starts)
+        seen[step] = observations
+        seen[step, ~playing] = 0
+        right_places[step] = np.where(playing, info["right_place"], NO_GUESS)
+        guesses[step] = np.where(right_places[step] != NO_GUESS, actions, NO_GUESS)
+        observations, earned, done, _, info = envs.step(actions)
+        rewards[step] = earned * playing
         playing &= ~done
         step += 1
-    return Dataset(*(array[:step] for array in games))
+    return Dataset(seen[:step], right_places[:step], guesses[:step], rewards[:step])
 
 
 def _most_steps(settings: Settings) -> int:

@@ -46,7 +46,7 @@ class Experiment(NamedTuple):
 
 class Minibatch(NamedTuple):
     observations: Tensor  # (steps, games, size)
-    at: Tensor  # Which of the flattened steps are guesses.
+    rows: Tensor  # Which of the flattened steps are guesses.
     right_places: Tensor
     guesses: Tensor | None  # None if they are yet to be drawn.
 
@@ -107,8 +107,8 @@ def minibatches(agent: Agent, stage: protocol.Stage, seed: int) -> Iterator[Mini
     """New games without end. Where guesses show nothing they cannot change what is seen, so they
     are drawn later, in the pass that computes the loss."""
     size = protocol.minibatch_size(agent.recipe["id"]) // stage.divisor
-    deals = seed * 1000 + stage.rounds
-    envs = _environments(agent, stage.rounds, size * protocol.MINIBATCHES, deals)
+    deals = seed * 1000 + stage.rounds  # Each seed and stage has its own.
+    envs = _environments(agent, stage.rounds, size * protocol.MINIBATCHES_PER_DEAL, deals)
     while True:
         yield from _deal(agent, envs, size)
 
@@ -118,15 +118,15 @@ def _deal(agent: Agent, envs: Any, size: int) -> Iterator[Minibatch]:
     if shown:
         games = play(agent, envs, greedy=False)
     else:
-        games = data.play(envs, lambda _, guessing: np.where(guessing, 0, agent.memory.covers))
+        games = data.play(envs, lambda observations, masks, *_: masks.argmax(1))
     for first in range(0, envs.num_envs, size):
         observations, right_places, guesses = (
             torch.from_numpy(part[:, first : first + size]).contiguous().to(agent.mean.device)
             for part in games[:3]
         )
-        at = (right_places.flatten() != data.NO_GUESS).nonzero()[:, 0]
-        made = guesses.take(at) if shown else None
-        yield Minibatch(observations, at, right_places.take(at), made)
+        rows = (right_places.flatten() != data.NO_GUESS).nonzero()[:, 0]
+        made = guesses.take(rows) if shown else None
+        yield Minibatch(observations, rows, right_places.take(rows), made)
 
 
 def loss(scores: Tensor, minibatch: Minibatch, signal: str) -> Tensor:
@@ -151,12 +151,13 @@ def play(agent: Agent, envs: Any, greedy: bool) -> data.Dataset:
     """Play step by step, so that a memory cannot look ahead."""
     state = agent.blank(envs.num_envs)
 
-    def act(observations: Array, guessing: Array) -> Array:
+    def act(observations: Array, masks: Array, *_: Array) -> Array:
         nonlocal state
+        guessing = masks[:, -1] == 0  # Any other step can only PASS.
         seen = torch.from_numpy(observations).to(state.device)
         notes, state = agent.remember(seen[None], state)
         if not guessing.any():
-            return np.full(len(seen), agent.memory.covers)  # PASS.
+            return np.full(len(seen), agent.memory.covers)
         scores = _finite(agent.scores(notes[0], seen))
         guesses = scores.argmax(1) if greedy else _drawn(scores)
         return np.where(guessing, guesses.cpu().numpy(), agent.memory.covers)
@@ -198,10 +199,10 @@ def _environments(agent: Agent, rounds: int, games: int, seed: int) -> Any:
 
 
 def _scores(agent: Agent, minibatch: Minibatch) -> Tensor:
-    observations, at = minibatch.observations, minibatch.at
+    observations, rows = minibatch.observations, minibatch.rows
     notes, _ = agent.remember(observations, agent.blank(observations.shape[1]))
-    notes = notes.flatten(0, 1).index_select(0, at)
-    return _finite(agent.scores(notes, observations.flatten(0, 1).index_select(0, at)))
+    notes = notes.flatten(0, 1).index_select(0, rows)
+    return _finite(agent.scores(notes, observations.flatten(0, 1).index_select(0, rows)))
 
 
 def _drawn(scores: Tensor) -> Tensor:

@@ -9,14 +9,14 @@ import numpy as np
 
 from parlour import Player, registry
 from parlour.engine import Games
-from parlour.evaluation.intervals import clustered_mean
+from parlour.evaluation.intervals import clustered_rate
 from parlour.kit import Array
 from parlour.players import Runner, seat_player, seating
 from parlour.support import checks, seeds
-from tropico_env.diagnostics import diagnose
 from tropico_env.game import GAME
 from tropico_env.memory import data, trackers
 from tropico_env.memory.report import MemoryReport, Profile, Score
+from tropico_env.observe import diagnose
 from tropico_env.settings import Settings
 from tropico_env.state import GUESS
 
@@ -125,7 +125,7 @@ def _profile(
 def score(guesses: Array, right: Array) -> Score:
     """Pool some games' counts. One slip spoils many guesses, so a sample is a game, not a guess."""
     enough = guesses.sum() >= FEWEST_GUESSES and np.count_nonzero(guesses) >= FEWEST_GAMES
-    accuracy = clustered_mean(right, guesses, of_successes=True) if enough else None
+    accuracy = clustered_rate(right, guesses) if enough else None
     return Score(int(guesses.sum()), int(right.sum()), accuracy)
 
 

@@ -30,7 +30,7 @@ BETAS = 0.9, 0.99
 WEIGHT_DECAY = 0.1
 MAX_GRADIENT_NORM = 1.0
 SMOOTHING = 0.02  # Else a model that is always right stops refining, and drifts in long games.
-MINIBATCHES = 8  # That are played at once.
+MINIBATCHES_PER_DEAL = 8
 
 RATES = 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05
 FIRST_RATES = 0.002, 0.005, 0.01, 0.02
@@ -39,7 +39,7 @@ TUNED_ON = {"TropicoBlindWhat-v0": "TropicoBlind-v0", "TropicoHazy-v0": "Tropico
 TUNING_SEED = 1000
 TUNING_DEALS, TEST_DEALS = 2**32 + 2, 2**32 + 3  # Seeds above any that training uses.
 
-ROUNDS, LONG_ROUNDS = 54, 540
+ROUNDS, LONG_ROUNDS = 54, 540  # The first is that of the solitaire ids.
 TUNING_GAMES = 300
 TESTS = {"right": (ROUNDS, 500), "right_long": (LONG_ROUNDS, 100)}  # Their rounds and games.
 

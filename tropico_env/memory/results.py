@@ -48,16 +48,12 @@ class Results:
             try:
                 stored = json.loads((folder / "results.json").read_bytes())
                 source = {"folder": str(folder)} if len(folders) > 1 else {}
-                found = cls(
-                    [run | source for run in stored["runs"]],
-                    stored["published"],
-                    stored["protocol"],
-                )
-                found.table()
+                own = [run | source for run in stored["runs"]]
+                found = cls(own, stored["published"], stored["protocol"])
+                found.table()  # It raises if a run lacks a field.
             except (ValueError, KeyError, TypeError, AttributeError) as error:
-                raise ValueError(
-                    f"{folder} has no results that this version reads: {error!r}"
-                ) from error
+                fault = f"{folder} has no results that this version reads: {error!r}"
+                raise ValueError(fault) from error
             runs += found.runs
             references[found.protocol] = found.published
         if len(references) != 1:
@@ -100,13 +96,11 @@ class Results:
         rows = _rows(self.runs or self.published)
         panels = list(dict.fromkeys(column[:2] for column in self._columns()))
         figure, lines = extras.figure(3 + 3 * len(panels), 3.5), {}
-        for axes, panel in zip(
-            figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True
-        ):
+        grid = figure.subplots(1, len(panels), squeeze=False)
+        for axes, panel in zip(grid.flat, panels, strict=True):
             measure = "games won" if panel[0] == DUEL else "guesses right"
-            axes.set(
-                title=", ".join(panel), xlabel="share of training", ylabel=measure, ylim=(0, 1.02)
-            )
+            axes.set_title(", ".join(panel))
+            axes.set(xlabel="share of training", ylabel=measure, ylim=(0, 1.02))
             for number, (name, runs) in enumerate(rows.items()):
                 for run in runs:
                     if (run["id"], run["signal"]) == panel and (curve := run.get("curve")):
@@ -138,9 +132,12 @@ class Results:
 def _rows(runs: list[Run]) -> dict[str, list[Run]]:
     """A row's name says where it left the protocol."""
     rows: dict[str, list[Run]] = {}
-    for run in runs:
+    # A length that the user chose may happen to be the protocol's on one of its ids.
+    lengths = [(run["model"], run.get("folder"), run.get("games")) for run in runs]
+    chosen = {n for n, run in zip(lengths, runs, strict=True) if n[2] != training_games(run["id"])}
+    for run, length in zip(runs, lengths, strict=True):
         notes = [f"{name}={value}" for name, value in run.get("settings", {}).items()]
-        if "games" in run and run["games"] != training_games(run["id"]):
+        if "games" in run and length in chosen:
             notes.append(f"{run['games']:,} games")
         if run.get("tuning", {}) is None:
             notes.append(f"rate {run['rate']}")
@@ -157,9 +154,8 @@ def _values(runs: list[Run], column: Column) -> list[float | None]:
     for run in runs:
         if (run["id"], run["signal"]) == (id, signal):
             chance, best = run.get("chance", 1 / COVERS[id]), run.get("best", {}).get(measure, 1)
-            values.append(
-                None if run[measure] is None else (run[measure] - chance) / (best - chance)
-            )
+            found = run[measure]
+            values.append(None if found is None else (found - chance) / (best - chance))
     return values
 
 

@@ -17,6 +17,7 @@ import torch
 import parlour
 from parlour.support import files
 from parlour.training import networks
+from parlour.training.agent import DIVERGED
 from tropico_env.memory import data, learner, protocol
 from tropico_env.memory.agent import save
 from tropico_env.memory.learner import Experiment
@@ -60,7 +61,7 @@ def search(experiment: Experiment, out: Path) -> tuple[float, Trials]:
 
 
 def run(experiment: Experiment, out: Path, rate: float, trials: Trials | None, seed: int) -> None:
-    """`trials` is None if the user chose the rate. A run that diverges lacks its later results."""
+    """`trials` is None if the user chose the rate, and {} if the protocol fixes it."""
     file = _file(experiment, out, f"rate{rate}{'' if trials is not None else '-given'}-seed{seed}")
     if (kept := Path(f"{file}.run.json")).exists():
         return
@@ -70,7 +71,9 @@ def run(experiment: Experiment, out: Path, rate: float, trials: Trials | None, s
     with networks.one_thread(), contextlib.suppress(FloatingPointError):
         (_duel if experiment.id == DUEL else _solitaire)(experiment, found, file)
     found["seconds"] = round(time.process_time() - start, 1)
-    found |= scale(experiment.id, experiment.settings) | {"machine": _machine(experiment.device)}
+    found |= chance_and_best(experiment.id, experiment.settings) | {
+        "machine": _machine(experiment.device)
+    }
     files.write_text(kept, json.dumps(found))
 
 
@@ -78,8 +81,7 @@ def _solitaire(experiment: Experiment, found: Run, stem: Path) -> None:
     agent, found["curve"] = learner.fit(experiment, found["rate"], found["seed"])
     found |= {"parameters": parameters(agent.memory), "agent": f"runs/{stem.name}.npz"}
     Path(f"{stem}.npz").unlink(missing_ok=True)  # Left by a run that was interrupted.
-    save(agent.cpu(), f"{stem}.npz")
-    agent.to(experiment.device)
+    save(agent, f"{stem}.npz")
     for key, (rounds, games) in protocol.TESTS.items():
         found[key] = round(learner.accuracy(agent, rounds, games, TEST_DEALS), 5)
 
@@ -92,7 +94,7 @@ def _duel(experiment: Experiment, found: Run, folder: Path) -> None:
     try:
         trained = parlour.train(DUEL, network=experiment.model, out=folder, quiet=True, **options)
     except ValueError as error:
-        if "logits are NaN" not in str(error):
+        if DIVERGED not in str(error):
             raise
         raise FloatingPointError from error
     found["curve"] = [round(wins, 3) for _, wins, *_ in trained.curve]
@@ -100,7 +102,7 @@ def _duel(experiment: Experiment, found: Run, folder: Path) -> None:
     found["wins"] = _wins(trained.agent, experiment.settings)
 
 
-def scale(id: str, settings: dict[str, Any]) -> dict[str, Any]:
+def chance_and_best(id: str, settings: dict[str, Any]) -> dict[str, Any]:
     """What counts as 0 and as 1, on the games that score a run."""
     if id == DUEL:
         perfect = parlour.Player("recent", notebook=settings.get("covers", protocol.COVERS[id]))
@@ -108,6 +110,8 @@ def scale(id: str, settings: dict[str, Any]) -> dict[str, Any]:
     checked = data.environments(id, 1, 0, max_rounds=protocol.LONG_ROUNDS, **settings).settings
     if checked.top_score < protocol.LONG_ROUNDS:
         raise ValueError("the long test needs a deck of 540 cards or more, and no cards_to_win")
+    if checked.picks != "random" or checked.notebook is not None:
+        raise ValueError("the learner only guesses, so it needs picks='random' and notebook=None")
     best = dict.fromkeys(protocol.TESTS, 1.0)
     if checked.feints or checked.mistakes:
         for key, (rounds, games) in protocol.TESTS.items():

@@ -41,8 +41,10 @@ def benchmark(
     need("matplotlib.figure", "train")
     with networks.one_thread():
         for experiment in experiments:
-            vetting.vet(_solitaire(experiment))
-            runs.scale(experiment.id, experiment.settings)  # Which may refuse the settings.
+            vetting.vet(_stand_in(experiment))
+            runs.chance_and_best(
+                experiment.id, experiment.settings
+            )  # Which may refuse the settings.
         if not options.quiet:
             print(_estimate(experiments, options), file=sys.stderr)
     out = out or files.new_folder("memory")
@@ -60,7 +62,7 @@ def _experiments(models: Any, options: Options, settings: dict[str, Any]) -> lis
     classes = each("models", models, functools.partial(vetting.find, known=dict(MEMORIES)))
     if len(set(map(name_of, classes))) < len(classes):
         raise ValueError(f"the models need different names: {', '.join(map(name_of, classes))}")
-    if fixed := settings.keys() & {"max_rounds", "opponent", "diagnostics"}:
+    if fixed := settings.keys() & {"players", "max_rounds", "opponent", "diagnostics"}:
         raise ValueError(f"the protocol sets {' and '.join(sorted(fixed))}")
     found = [
         Experiment(model, id, signal, options.games, settings, options.device)
@@ -84,7 +86,7 @@ def _checked_folder(options: Options) -> Path | None:
     return out
 
 
-def _solitaire(experiment: Experiment) -> Experiment:
+def _stand_in(experiment: Experiment) -> Experiment:
     """To check and time a model, the same deck in solitaire stands in for the game of two."""
     if experiment.id != DUEL:
         return experiment
@@ -102,7 +104,7 @@ def _searches(experiments: list[Experiment], options: Options) -> list[Experimen
 
 
 def _estimate(experiments: list[Experiment], options: Options) -> str:
-    one_seed = sum(learner.seconds(_solitaire(experiment)) for experiment in experiments)
+    one_seed = sum(learner.seconds(_stand_in(experiment)) for experiment in experiments)
     one_rate = sum(map(learner.seconds, _searches(experiments, options)))
     seconds = options.seeds * one_seed + len(protocol.FIRST_RATES) * one_rate
     minutes = counted(round(seconds / options.jobs / 60) or 1, "minute")

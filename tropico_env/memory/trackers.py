@@ -119,9 +119,8 @@ class BayesFilter(Yardstick):
         super().__init__(id, seed=seed, **settings)
         covers = self.settings.covers
         if self.settings.feints and covers > MAX_FILTER_COVERS:
-            raise ValueError(
-                f"with feints the exact filter takes up to {MAX_FILTER_COVERS} covers, not {covers}"
-            )
+            limit = f"the exact filter takes up to {MAX_FILTER_COVERS} covers, not {covers}"
+            raise ValueError(f"with the feints of {id}, {limit}")
         # `memory` has the animal that each place would hold if no swap had been a feint. Each
         # order is one hypothesis: that `order[x]` is truly where that has animal `x`.
         self.orders = _orders(covers) if self.settings.feints else np.arange(covers)[None]

@@ -57,7 +57,7 @@ def test_a_users_memory_trains_as_it_is_and_its_file_does_not_import_it(tmp_path
 def test_a_file_that_is_no_agent_is_refused(tmp_path):
     (tmp_path / "text.npz").write_text("hello")
     np.savez(tmp_path / "newer.npz", format=9)
-    for name, message in ("text.npz", "cannot load"), ("newer.npz", "newer Parlour.*format 9"):
+    for name, message in ("text.npz", "cannot read"), ("newer.npz", "newer Parlour.*format 9"):
         with pytest.raises(ValueError, match=message):
             load(tmp_path / name)
 

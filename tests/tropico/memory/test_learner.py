@@ -40,7 +40,7 @@ def test_a_data_set_needs_a_solitaire_id(id):
 def test_blind_observations_do_not_depend_on_the_guesses():
     """The learner relies on it, when it deals those games before it guesses."""
     random = dataset(EASY, 20, seed=1)
-    first = data.play(data.environments(EASY, 20, 1), lambda _, guessing: np.where(guessing, 0, 4))
+    first = data.play(data.environments(EASY, 20, 1), lambda _, masks, *__: masks.argmax(1))
     assert np.array_equal(random.observations, first.observations)
     assert not np.array_equal(random.guesses, first.guesses)
 

@@ -208,6 +208,9 @@ def test_a_faulty_model_is_named_before_any_work(write, tmp_path, result, messag
         ({"ids": EASY, "device": "gpu"}, ValueError, "device"),
         ({"ids": EASY, "sead": 1}, (TypeError, ValueError), "sead"),
         ({"max_rounds": 9}, ValueError, "the protocol sets max_rounds"),
+        ({"players": 3}, ValueError, "the protocol sets players"),
+        ({"ids": EASY, "picks": "player"}, ValueError, "only guesses"),
+        ({"ids": "TropicoShuffle-v0", "notebook": 3}, ValueError, "only guesses"),
         ({"ids": EASY, "deck": {"swap_places": 20}}, ValueError, "deck of 540 cards"),
         ({"resume": True}, ValueError, "folder of an earlier benchmark"),
         ({"signals": "labels"}, ValueError, "a signal must be one of"),
@@ -254,6 +257,11 @@ def test_the_score_runs_from_chance_to_the_best_play_and_needs_every_task():
     scale = {"chance": 0.2, "best": dict.fromkeys(["right", "right_long", "wins"], 0.8)}
     made += [run("half", id, 0.5) | scale for id in protocol.TASKS] + [run("partial", HAZY, 1)]
     assert Results(made, []).scores == pytest.approx({"guess": 0, "some": 0.5, "half": 0.5})
+
+
+def test_a_chosen_length_that_is_one_tasks_own_keeps_a_model_in_one_row():
+    made = [run("m", id, 1) | {"games": protocol.DUEL_GAMES} for id in protocol.TASKS]
+    assert Results(made, []).scores == {"m, 10,000 games": 1}
 
 
 def test_absent_cells_stay_empty_and_a_name_stays_text():

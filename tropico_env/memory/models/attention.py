@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tropico_env.memory.models.base import Memory, mlp
-from tropico_env.memory.models.matched import match_size
+from tropico_env.memory.models.delta import Matched
 
 
 class Attention(Memory, name="attention"):
@@ -45,15 +45,11 @@ class Attention(Memory, name="attention"):
         return found.reshape(queries.shape)
 
 
-class Transformer(Memory, name="transformer"):
+class Transformer(Matched, name="transformer"):
     """Two blocks over the whole game, however long. The state is what each has seen so far."""
 
     BLOCKS = 2
     SLOPES = 0.25, 0.0  # Of ALiBi: one head prefers recent steps, and one can find the study.
-
-    def __init__(self, layout: Any) -> None:
-        super().__init__(layout)
-        match_size(self, self._build)
 
     def _build(self, size: int) -> None:
         self.state_shape = (0, self.BLOCKS, size)

@@ -1,12 +1,14 @@
 """Our variant of the delta rule, with its step up to 1 or 2, and read along either axis."""
 
+import bisect
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from tropico_env.memory.models.base import Memory, mlp
+from tropico_env.memory.models.base import Memory, mlp, parameters
 
 
 class Delta(Memory, name="delta-1"):
@@ -95,3 +97,21 @@ class Challenger(Memory, name="challenger"):
             draws = torch.rand(len(first), 1, device=first.device)
             by_value, by_key = by_value * (draws < 2 / 3), by_key * (draws > 1 / 3)
         return by_value + by_key, (first, second)
+
+
+class Matched(Memory, listed=False):
+    """A memory of the size that takes it nearest to the delta rule's count of parameters."""
+
+    _build: Callable[[int], None]  # Makes its layers afresh, for a size.
+
+    def __init__(self, layout: Any) -> None:
+        super().__init__(layout)
+        budget = parameters(Delta(layout))
+
+        def excess(size: int) -> int:
+            self._build(size)
+            return parameters(self) - budget
+
+        sizes = range(1, 256)
+        above = sizes[bisect.bisect(sizes, 0, key=excess)]
+        self._build(min(above - 1, above, key=lambda size: abs(excess(size))))

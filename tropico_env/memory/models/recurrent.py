@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from tropico_env.memory.models.base import Memory, mlp
-from tropico_env.memory.models.matched import match_size
+from tropico_env.memory.models.delta import Matched
 
 
 class GRU(Memory, name="gru"):
@@ -24,17 +24,11 @@ class GRU(Memory, name="gru"):
         return self.out(states), states[-1]
 
 
-class MatchedGRU(GRU, name="matched-gru"):
-    def __init__(self, layout: Any) -> None:
-        super().__init__(layout)
-        match_size(self, self._build)
+class MatchedGRU(Matched, GRU, name="matched-gru"):
+    pass
 
 
-class LSTM(Memory, name="lstm"):
-    def __init__(self, layout: Any) -> None:
-        super().__init__(layout)
-        match_size(self, self._build)
-
+class LSTM(Matched, name="lstm"):
     def _build(self, size: int) -> None:
         self.state_shape = (2, size)
         self.lstm = nn.LSTM(self.layout.size, size)
@@ -71,7 +65,5 @@ class Diagonal(Memory, name="diagonal"):
         return self.out(notes) + self.mix(notes), state
 
 
-class MatchedDiagonal(Diagonal, name="matched-diagonal"):
-    def __init__(self, layout: Any) -> None:
-        super().__init__(layout)
-        match_size(self, self._build)
+class MatchedDiagonal(Matched, Diagonal, name="matched-diagonal"):
+    pass
