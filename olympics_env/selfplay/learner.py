@@ -41,7 +41,8 @@ class Afterstate(Learner):
         return dict(DEFAULTS)
 
     def __init__(self, task: Task) -> None:
-        self.config = config = task.config
+        config: Any = task.config
+        self.config = config
         checks.integer("afterstate's --n-envs", config.n_envs, 2 * MINIBATCHES, MOST_GAMES)
         if config.lookahead and task.opponent != SELF:
             raise ValueError("--lookahead plays every seat, so it needs --opponent self")

@@ -1,13 +1,14 @@
 """Plays a batch of games, and turns them into targets for the network."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from olympics_env.selfplay import lookahead
 from olympics_env.selfplay.agent import payoffs
 from olympics_env.selfplay.network import Network
+from olympics_env.settings import Settings
 from parlour.engine import Games, Turn
 from parlour.kit import Array
 from parlour.players import Runner, seating
@@ -42,10 +43,11 @@ class Actor:
     """One rank's games, in which the network plays every seat or one."""
 
     def __init__(self, task: Task) -> None:
-        self.config = config = task.config
+        assert isinstance(task.settings, Settings)
+        self.config: Any = task.config
         self.settings = dataclasses.replace(task.settings, view="history")
         players = self.settings.players
-        games, plan = Games(task.game, self.settings, config.n_envs), None
+        games, plan = Games(task.game, self.settings, self.config.n_envs), None
         if task.opponent != SELF:
             games.seat_agent(games.everyone % players)
             plan = seating.against(task.opponent, task.game, task.settings)

@@ -55,7 +55,8 @@ def train(task: Task, options: Mapping[str, Any], out: Path) -> Run | None:
 
 def _learn(task: Task, options: Mapping[str, Any], out: Path) -> Progress:
     """At Ctrl-C or SIGTERM, this saves and then raises `KeyboardInterrupt`."""
-    config, learner = task.config, new_learner(task)
+    config: Any = task.config
+    learner = new_learner(task)
     progress = _restore(task, learner, out / folder.CHECKPOINT)
     # So that ranks explore differently, and a resumed run does not repeat its start.
     torch.manual_seed(hash((config.seed, distributed.rank(), progress.iteration)))

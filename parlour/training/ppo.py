@@ -40,7 +40,8 @@ class PPO(Learner):
         return {name: own.get(name, value) for name, value in defaults.items()}
 
     def __init__(self, task: Task) -> None:
-        self.task, config, game, settings = task, task.config, task.game, task.settings
+        config: Any = task.config  # None of its options is None now.
+        self.task, self.config, game, settings = task, config, task.game, task.settings
         check_size(config.n_steps or 1, config.n_envs, game.layout(settings).size)
         self.network = networks.build(config.network, game, settings, config.width)
         self.header = game.stamp(settings)
@@ -56,7 +57,7 @@ class PPO(Learner):
         return Agent(self.network, self.task.game.stamp(self.task.settings))
 
     def iterate(self, iteration: int, progress: float) -> int:
-        config = self.task.config
+        config = self.config
         if "value_scale" not in self.header:
             self.calibrate_values()
         if self.collector is None:
@@ -100,7 +101,7 @@ class PPO(Learner):
         with eval_mode(self.network):
             rollout = collector.whole_games()
         values = rollout.decisions.values
-        returns = rollout.returns(values, self.task.config.gamma, 1.0)
+        returns = rollout.returns(values, self.config.gamma, 1.0)
         sums = len(values), values.sum(), returns.sum(), np.square(returns).sum()
         count, all_values, all_returns, all_squares = distributed.total(sums)
         if not count:
@@ -112,7 +113,7 @@ class PPO(Learner):
     def minibatches(self, rollout: Rollout, rows: Array) -> Iterator[Array]:
         """A memory learns from whole lanes. Every rank takes as many minibatches."""
         decisions = distributed.total([len(rows)])[0] / distributed.size()
-        count = max(1, round(decisions / self.task.config.batch_size))
+        count = max(1, round(decisions / self.config.batch_size))
         if rollout.histories is None:
             yield from np.array_split(rows[torch.randperm(len(rows)).numpy()], count)
             return

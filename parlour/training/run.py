@@ -100,7 +100,7 @@ def _train_seed(task: Task, options: dict[str, Any], out: Path, seed: int) -> Ru
     """Each of several seeds is a whole run, in a folder of its own."""
     with networks.one_thread(), ExitStack() as lock:  # Again, for a job's process.
         if task.config.seeds > 1:
-            one = {"seed": seed, "seeds": 1}
+            one: dict[str, Any] = {"seed": seed, "seeds": 1}
             task = dataclasses.replace(task, config=dataclasses.replace(task.config, **one))
             options, out = options | one, out / f"seed-{seed}"
             if distributed.rank() == 0:

@@ -25,9 +25,9 @@ SHARED = "id", "settings", "algorithm", "opponent", "initial", "seed", "seeds", 
 
 @dataclass(frozen=True)
 class Task:
-    config: Any  # A `Config`, with its defaults filled in.
+    config: Config  # With its defaults filled in.
     game: Game
-    settings: Any
+    settings: Settings
     algorithm: Any  # The class of its `Learner`.
     opponent: Any  # A `Pool` of loaded players, SELF, or None in solitaire.
     initial: Player | None
@@ -36,7 +36,7 @@ class Task:
     def deals(self, iteration: int) -> int:
         """A seed that no other run, rank or iteration has, and no evaluation."""
         run, rank = self.config.seed << 64, distributed.rank() << 44  # Each has its own bits.
-        return int(seeds.TRAINING + run + rank + iteration)
+        return seeds.TRAINING + run + rank + iteration
 
     def rivals(self) -> list[Any]:
         """Whom the agent is scored against: its opponent, or the id's if it has no single one."""

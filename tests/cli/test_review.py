@@ -76,6 +76,8 @@ def test_other_drops_are_sorted_and_costed(run, tmp_path):
     assert min(as_good, one_more, many_more) > 0
     assert same / sum(found["drops"].values()) == pytest.approx(1 / 4, abs=0.05)
     assert (tmp_path / "a.svg").exists()
+    cost = f"{parlour.Estimate(**found['cost']):.3f}"
+    assert run("TropicoTrack-v0 random --games 100")[1].splitlines()[-1].endswith(cost)
 
 
 def test_a_picture_is_not_replaced_unasked(run, tmp_path):

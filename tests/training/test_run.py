@@ -210,6 +210,23 @@ def test_a_run_is_not_replaced_changed_or_shared(no_pictures):
     assert len(curve("run")) == 1 and Path("run/seed-notes.txt").read_text() == "mine"
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("curve.csv", "mine", "not of a run of parlour train"),
+        ("run.json", "[]", "not of a run of parlour train"),
+        ("run.json", "{", r"cannot read run.run\.json"),
+        ("run.json", '{"format": 2, "options": {}}', "a newer Parlour wrote it"),
+    ],
+)
+def test_not_even_overwrite_replaces_anothers_file(name, content, message):
+    Path("run").mkdir()
+    Path("run", name).write_text(content)
+    with pytest.raises((ValueError, FileExistsError), match=message):
+        parlour.train("olympics", out="run", overwrite=True, **TINY)
+    assert contents("run") == {Path("run", name): content.encode()}
+
+
 def test_a_full_disk_loses_only_the_last_stretch_and_the_log_follows_the_curve(
     monkeypatch, no_pictures
 ):
