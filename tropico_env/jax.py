@@ -233,9 +233,8 @@ class Env:
         )
         acted = _where((kind == SWAP_PLACES) & (state.deceit == 0), moved, state)
         acted = acted._replace(colours=swapped(state.colours))
-        return _where(
-            kind == ANIMAL, state._replace(guessing=True), _with_event(acted, kind, picked)
-        )
+        acted = _with_event(acted, kind, picked)
+        return _where(kind == ANIMAL, state._replace(guessing=True), acted)
 
     def _card(self, state: State) -> Array:
         return jnp.asarray(self._cards)[state.card]

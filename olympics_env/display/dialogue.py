@@ -46,9 +46,8 @@ class Dialogue(kit.Dialogue):
         low, high = state.low[state.seat, action], state.high[state.seat, action]
         if low == high:
             return f"Slot {action} holds the {low}, and a face-up card never moves."
-        clash = (
-            f"{low} to its left is higher" if low > state.hand else f"{high} to its right is lower"
-        )
+        left, right = f"{low} to its left is higher", f"{high} to its right is lower"
+        clash = left if low > state.hand else right
         return f"The {state.hand} does not fit slot {action}: the {clash}."
 
     def report(

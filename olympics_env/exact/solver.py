@@ -309,9 +309,8 @@ class MoveValues:
                 these = np.flatnonzero(inside & (lengths == n))
                 table, line = tables[these] - part.start, lines[these]
                 hand, stack = np.divmod(line, math.perm(ranks - 1, n - 1))
-                values[these, :slots] = self.worth[k][n][
-                    children[part][table, hand], stack[:, None]
-                ]
+                after = children[part][table, hand]
+                values[these, :slots] = self.worth[k][n][after, stack[:, None]]
                 offered = phases[these] == OFFERED
                 values[these, slots] = np.where(offered, refused[table, line], passed[table, line])
                 values[these, slots + 1] = -refused[table ^ 1, line]

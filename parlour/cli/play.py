@@ -137,11 +137,8 @@ def _your_move(table: _Table) -> int:
     names = dialogue.names(settings)
     name_of = {action: name for name, action in names.items()}
     actions = names | {str(a): a for a in range(settings.actions) if a not in name_of}
-    answers = [
-        words.runs(a for a in legal if a not in name_of),
-        *(name_of.get(a, "") for a in legal),
-    ]
-    listed = ", ".join(filter(None, answers))
+    numbers = words.runs(a for a in legal if a not in name_of)
+    listed = ", ".join(filter(None, [numbers, *map(name_of.get, legal)]))
     commands = ["hint", "help", "quit"] if dialogue.has_hints(settings) else ["help", "quit"]
     if seconds is not None:
         prompt = "Press Enter to go on: "

@@ -99,9 +99,8 @@ def _page(
     elif record.forfeit and point == moves:
         story = f"{who(before.seat, viewer)} forfeited by illegal action {record.actions[-1]}."
     else:
-        story = game.dialogue.report(
-            record.settings, before, record.actions[point - 1], after, viewer
-        )
+        action = record.actions[point - 1]
+        story = game.dialogue.report(record.settings, before, action, after, viewer)
     view = "a spectator" if viewer is None else f"seat {viewer}"
     heading = f"Move {point} of {moves}, as {view} sees it. Players: {', '.join(record.players)}"
     return printable(heading), story, game.text(record.settings, after, viewer)

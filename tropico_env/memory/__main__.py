@@ -40,9 +40,8 @@ def main() -> None:
 
 
 def _published(chosen: Options) -> Results:
-    runs = [
-        run for run in published() if run["id"] in chosen.ids and run["signal"] in chosen.signals
-    ]
+    runs = [run for run in published() if run["id"] in chosen.ids]
+    runs = [run for run in runs if run["signal"] in chosen.signals]
     if not runs:
         raise ValueError("no such runs are published: name a model, such as lstm, to make them")
     return Results([], runs)

@@ -71,9 +71,8 @@ def run(experiment: Experiment, out: Path, rate: float, trials: Trials | None, s
     with networks.one_thread(), contextlib.suppress(FloatingPointError):
         (_duel if experiment.id == DUEL else _solitaire)(experiment, found, file)
     found["seconds"] = round(time.process_time() - start, 1)
-    found |= chance_and_best(experiment.id, experiment.settings) | {
-        "machine": _machine(experiment.device)
-    }
+    found |= chance_and_best(experiment.id, experiment.settings)
+    found["machine"] = _machine(experiment.device)
     files.write_text(kept, json.dumps(found))
 
 

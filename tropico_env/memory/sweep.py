@@ -42,9 +42,7 @@ def benchmark(
     with networks.one_thread():
         for experiment in experiments:
             vetting.vet(_stand_in(experiment))
-            runs.chance_and_best(
-                experiment.id, experiment.settings
-            )  # Which may refuse the settings.
+            runs.chance_and_best(experiment.id, experiment.settings)  # It may refuse the settings.
         if not options.quiet:
             print(_estimate(experiments, options), file=sys.stderr)
     out = out or files.new_folder("memory")
