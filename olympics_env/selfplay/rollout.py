@@ -44,10 +44,11 @@ class Actor:
 
     def __init__(self, task: Task) -> None:
         assert isinstance(task.settings, Settings)
-        self.config: Any = task.config
+        config: Any = task.config
+        self.config = config
         self.settings = dataclasses.replace(task.settings, view="history")
         players = self.settings.players
-        games, plan = Games(task.game, self.settings, self.config.n_envs), None
+        games, plan = Games(task.game, self.settings, config.n_envs), None
         if task.opponent != SELF:
             games.seat_agent(games.everyone % players)
             plan = seating.against(task.opponent, task.game, task.settings)
