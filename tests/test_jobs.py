@@ -64,6 +64,22 @@ def test_a_process_that_dies_is_an_error():
         jobs.run_all([functools.partial(os._exit, 1), int], 2)
 
 
+def test_an_error_that_cannot_be_pickled_keeps_its_message():
+    class ShapeError(Exception):
+        def __init__(self, wanted, found):
+            super().__init__(f"wanted {wanted}, found {found}")
+
+    def two_arguments():
+        raise ShapeError(3, 4)
+
+    def holds_a_generator():
+        raise ValueError("my fault", (n for n in "ab"))
+
+    for job, message in (two_arguments, "wanted 3, found 4"), (holds_a_generator, "my fault"):
+        with pytest.raises(RuntimeError, match=message):
+            jobs.run_all([job, int], 2)
+
+
 def test_an_error_lets_the_other_job_save_and_starts_no_more(tmp_path):
     with running(tmp_path, "fail") as parent:
         assert "ValueError: my fault" in parent.communicate(timeout=60)[1]

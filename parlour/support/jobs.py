@@ -71,10 +71,20 @@ def _work(job: bytes, parent: Any) -> None:
             threading.Thread(target=watch, daemon=True).start()
             outcome: Any = pickle.loads(job)(), None
     except BaseException as error:
-        error.add_note(traceback.format_exc())
-        outcome = None, error
+        outcome = None, _portable(error)
     with contextlib.suppress(OSError):
         parent.send_bytes(cloudpickle.dumps(outcome))
+
+
+def _portable(error: BaseException) -> BaseException:
+    """An error that the parent can rebuild, which one with arguments of its own may not be."""
+    trace = "".join(traceback.format_exception(error))
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        error = RuntimeError(f"{type(error).__name__}: {error}")
+    error.add_note(trace)
+    return error
 
 
 def sigterm_as_ctrl_c() -> contextlib.AbstractContextManager[None]:
