@@ -81,16 +81,17 @@ class Player:
         player: Any,
         *,
         budget: int | None = None,
-        sample: bool = False,
-        transfer: bool = False,
+        sample: bool | None = None,
+        transfer: bool | None = None,
         name: str | None = None,
         **perception: Any,
     ) -> None:
         self.origin: Source | None = None  # Set for a player that was loaded.
         if isinstance(player, Player):
-            self.origin, transfer = player.origin, transfer or player.transfer
+            self.origin, name = player.origin, name or player.given_name
             budget = player.budget if budget is None else budget
-            sample, name = sample or player.sample, name or player.given_name
+            sample = player.sample if sample is None else sample
+            transfer = player.transfer if transfer is None else transfer
             player, perception = player.policy, player.perception | perception
         if isinstance(player, os.PathLike):
             path = os.fspath(player)
@@ -110,8 +111,8 @@ class Player:
             raise TypeError(f"name must be a string, not {checks.shown(name)}")
         self.policy: Any = player
         self.budget: int | None = None if budget is None else checks.integer("budget", budget, 1)
-        self.sample: bool = checks.flag("sample", sample)
-        self.transfer: bool = checks.flag("transfer", transfer)
+        self.sample: bool = sample is not None and checks.flag("sample", sample)
+        self.transfer: bool = transfer is not None and checks.flag("transfer", transfer)
         self.perception: dict[str, Any] = perception
         self.given_name: str | None = name
 

@@ -58,6 +58,13 @@ def test_any_other_setting_is_refused_in_any_role(change):
         gym.make(NOTEBOOK, opponent=model, **change)
 
 
+@pytest.mark.parametrize("option", ["transfer", "sample"])
+def test_a_player_of_a_player_keeps_an_option_unless_it_is_turned_off(option):
+    inner = Player("model.zip", **{option: True})
+    assert Player(inner).options == {option: True}
+    assert Player(inner, **{option: False}).options == {}
+
+
 def test_the_reward_and_the_length_of_a_game_may_differ():
     free = {"reward": "guess", "max_rounds": 9, "cards_to_win": 2, "deck": {"lift": 2}}
     model = trained(MaskablePPO, parlour.sb3_vec_env(NOTEBOOK, 2, **free))
