@@ -9,7 +9,7 @@ from torch import Tensor
 
 from parlour.engine import Array, Game
 from parlour.players import States, eval_mode
-from parlour.training import networks
+from parlour.training import networks, repeatable
 
 ILLEGAL = -1e9  # The logit of an illegal action. With -inf, the entropy would be NaN.
 DIVERGED = "the network's logits are NaN: if it diverged, lower --learning-rate"
@@ -72,7 +72,7 @@ def restored(
         )
     cls = networks.find(network or header["network"], game)
     settings = game.settings(**header["settings"])
-    with torch.random.fork_rng(devices=[]):  # Loading an opponent must not change a run.
+    with repeatable.fork_rng():  # Loading an opponent must not change a run.
         agent = Agent(networks.build(cls, game, settings, header["width"]), game.stamp(settings))
     networks.load_weights(agent.network, arrays)
     agent.parlour_options |= {"network": cls, "width": header["width"]}

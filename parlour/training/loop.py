@@ -15,6 +15,7 @@ from tqdm import tqdm
 from parlour.players import Player, loading, seat_player
 from parlour.support import jobs, seeds
 from parlour.training import archive, distributed, folder, networks
+from parlour.training.repeatable import seed_everything
 from parlour.training.result import Run
 from parlour.training.task import Learner, Task
 
@@ -31,7 +32,7 @@ class Progress:
 
 
 def new_learner(task: Task) -> Learner:
-    torch.manual_seed(task.config.seed)
+    seed_everything(task.config.seed)
     learner: Learner = task.algorithm(task)
     if task.initial:
         networks.load_weights(learner.network, task.initial.policy.parlour_weights())
@@ -59,7 +60,7 @@ def _learn(task: Task, options: Mapping[str, Any], out: Path) -> Progress:
     learner = new_learner(task)
     progress = _restore(task, learner, out / folder.CHECKPOINT)
     # So that ranks explore differently, and a resumed run does not repeat its start.
-    torch.manual_seed(hash((config.seed, distributed.rank(), progress.iteration)))
+    seed_everything(hash((config.seed, distributed.rank(), progress.iteration)))
     first = distributed.rank() == 0
     hidden = True if config.quiet or not first else None  # None shows it only in a terminal.
     name = f"seed {config.seed}"

@@ -6,10 +6,9 @@ With one, it has a `state_shape`, and `forward(observations, state)` takes (step
 layout.size) and (games, *state_shape), and also gives the state after the last step.
 """
 
-import contextlib
 import inspect
 import pkgutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -129,20 +128,3 @@ def load_weights(network: nn.Module, arrays: Mapping[str, Any]) -> None:
     except RuntimeError as error:
         cause = str(error).splitlines()[1].strip()
         raise ValueError(f"the weights do not fit this network and game: {cause}") from None
-
-
-@contextlib.contextmanager
-def one_thread() -> Iterator[None]:
-    """These networks are too small to gain from more threads, and results would depend on how many.
-
-    It also rounds denormal numbers, which are slow, to 0. The caller's state is put back after.
-    """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)

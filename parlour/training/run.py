@@ -13,8 +13,9 @@ import numpy as np
 from parlour import registry
 from parlour.evaluation.intervals import Estimate, across_seeds
 from parlour.support import files, jobs
-from parlour.training import archive, distributed, folder, loop, networks, resuming
+from parlour.training import archive, distributed, folder, loop, resuming
 from parlour.training.config import FREE, Config
+from parlour.training.repeatable import one_thread
 from parlour.training.result import Run
 from parlour.training.task import Task, prepare
 
@@ -25,7 +26,7 @@ def run(given: Mapping[str, Any]) -> Run | None:
     """Under `torchrun`, only the first rank gets the result."""
     asked = Config(**given)
     out = None if asked.out is None else files.path(asked.out, "out")
-    with distributed.process_group(), networks.one_thread(), _within_memory(), ExitStack() as locks:
+    with distributed.process_group(), one_thread(), _within_memory(), ExitStack() as locks:
         task, options, out = (_reopen if asked.resume else _open)(given, out, locks)
         seeds = range(task.config.seed, task.config.seed + task.config.seeds)
         work = [functools.partial(_train_seed, task, options, out, seed) for seed in seeds]
@@ -98,7 +99,7 @@ def _reopen(given: Mapping[str, Any], named: Path | None, locks: ExitStack) -> O
 
 def _train_seed(task: Task, options: dict[str, Any], out: Path, seed: int) -> Run | None:
     """Each of several seeds is a whole run, in a folder of its own."""
-    with networks.one_thread(), ExitStack() as lock:  # Again, for a job's process.
+    with one_thread(), ExitStack() as lock:  # Again, for a job's process.
         if task.config.seeds > 1:
             one: dict[str, Any] = {"seed": seed, "seeds": 1}
             task = dataclasses.replace(task, config=dataclasses.replace(task.config, **one))

@@ -3,6 +3,8 @@
 import csv
 import json
 import os
+import pickle
+import random
 import shutil
 import signal
 import subprocess
@@ -39,6 +41,14 @@ class Optimist(torch.nn.Module):
     def forward(self, observations):
         outputs = self.net(observations)
         return outputs[..., 1:], outputs[..., 0] + 20
+
+
+class Reservoir(Optimist):
+    """Some of its weights are not drawn by torch."""
+
+    def __init__(self, settings, layout):
+        super().__init__(settings, layout)
+        self.net[0].bias.data += np.random.random() + random.random()
 
 
 @pytest.fixture(autouse=True)
@@ -106,10 +116,21 @@ def test_a_users_network_learns_whatever_its_critic_expects(no_pictures):
 
 
 def test_a_seed_fixes_a_run_and_leaves_the_callers_random_numbers_alone(no_pictures):
-    torch.manual_seed(5)
-    state = torch.get_rng_state()
-    a, b, c = (weights(parlour.train("olympics", seed=s, **TINY).folder) for s in (1, 1, 2))
-    assert same(a, b) and not same(a, c) and torch.equal(state, torch.get_rng_state())
+    def generators():
+        return pickle.dumps(
+            [torch.get_rng_state().numpy(), np.random.get_state(), random.getstate()]
+        )
+
+    def trained(seed):
+        torch.rand(1), np.random.random(), random.random()  # Each run finds them in a new state.
+        before = generators()
+        run = parlour.train("olympics", network=Reservoir, seed=seed, **TINY)
+        parlour.match("olympics", [parlour.Player(run.folder, network=Reservoir), "random"], 2)
+        assert generators() == before
+        return weights(run.folder)
+
+    a, b, c = map(trained, (1, 1, 2))
+    assert same(a, b) and not same(a, c)
 
 
 def test_a_pool_and_a_list_of_seats_are_opponents_and_resume(no_pictures):

@@ -8,7 +8,6 @@ import contextlib
 import functools
 import itertools
 import math
-import random
 import timeit
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -19,6 +18,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from parlour.kit import Array
+from parlour.training.repeatable import seed_everything
 from tropico_env.memory import data, protocol
 from tropico_env.memory.agent import Agent
 from tropico_env.memory.models import Memory
@@ -52,10 +52,7 @@ class Minibatch(NamedTuple):
 
 
 def untrained(experiment: Experiment, seed: int) -> Agent:
-    # A model may draw its weights from any of the three.
-    random.seed(seed)
-    np.random.seed(seed)
-    torch.manual_seed(seed)
+    seed_everything(seed)
     agent = Agent(experiment.model, experiment.id, experiment.settings)
     if experiment.model.centred:
         short = experiment.settings | {"max_rounds": protocol.STAGES[0].rounds}

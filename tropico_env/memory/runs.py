@@ -16,8 +16,8 @@ import torch
 
 import parlour
 from parlour.support import files
-from parlour.training import networks
 from parlour.training.agent import DIVERGED
+from parlour.training.repeatable import one_thread
 from tropico_env.memory import data, learner, protocol
 from tropico_env.memory.agent import save
 from tropico_env.memory.learner import Experiment
@@ -49,7 +49,7 @@ def search(experiment: Experiment, out: Path) -> tuple[float, Trials]:
         file = _file(experiment, out, f"rate{rate}.trial.json")
         if not file.exists():
             right = None
-            with networks.one_thread(), contextlib.suppress(FloatingPointError):
+            with one_thread(), contextlib.suppress(FloatingPointError):
                 agent, _ = learner.fit(experiment, rate, protocol.TUNING_SEED)
                 test = protocol.ROUNDS, protocol.TUNING_GAMES, protocol.TUNING_DEALS
                 right = round(learner.accuracy(agent, *test), 5)
@@ -68,7 +68,7 @@ def run(experiment: Experiment, out: Path, rate: float, trials: Trials | None, s
     found = _described(experiment) | {"tuning": trials, "rate": rate, "seed": seed}
     found |= dict.fromkeys(["wins"] if experiment.id == DUEL else protocol.TESTS)
     start = time.process_time()
-    with networks.one_thread(), contextlib.suppress(FloatingPointError):
+    with one_thread(), contextlib.suppress(FloatingPointError):
         (_duel if experiment.id == DUEL else _solitaire)(experiment, found, file)
     found["seconds"] = round(time.process_time() - start, 1)
     found |= chance_and_best(experiment.id, experiment.settings)

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from parlour.support import counted, files, jobs
 from parlour.support.extras import need
 from parlour.support.options import take
-from parlour.training import networks
+from parlour.training.repeatable import one_thread
 from tropico_env.memory import learner, protocol, runs, vetting
 from tropico_env.memory.learner import Experiment
 from tropico_env.memory.models import MEMORIES, Memory, name_of
@@ -39,7 +39,7 @@ def benchmark(
     experiments = _experiments(models, options, keywords)
     out = _checked_folder(options)
     need("matplotlib.figure", "train")
-    with networks.one_thread():
+    with one_thread():
         for experiment in experiments:
             vetting.vet(_stand_in(experiment))
             runs.chance_and_best(experiment.id, experiment.settings)  # It may refuse the settings.

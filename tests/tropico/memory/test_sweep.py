@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from matplotlib.figure import Figure
@@ -65,6 +66,22 @@ def sweep(model="my_model:Sum", id=EASY, **keywords):
 def main(monkeypatch, *words):
     monkeypatch.setattr(sys, "argv", ["command", *map(str, words)])
     command.main()
+
+
+@pytest.mark.parametrize("id", [EASY, protocol.DUEL])
+def test_a_seed_fixes_each_task_and_leaves_the_callers_random_numbers_alone(
+    id, write, no_figure, monkeypatch
+):
+    monkeypatch.setattr(protocol, "DUEL_TEST_GAMES", 8)
+    monkeypatch.setitem(protocol.PPO, "n_envs", 4)
+    biases = []
+    for seed in 1, 2:
+        np.random.seed(seed)
+        results = sweep(id=id, games=1)
+        assert np.random.random() == np.random.RandomState(seed).random()
+        with np.load(results.folder / results.runs[0]["agent"]) as arrays:
+            biases.append(arrays["memory.news.bias"].tolist())
+    assert biases[0] == biases[1]
 
 
 def test_one_command_gives_a_users_model_its_row_its_curves_and_its_agent(
