@@ -74,12 +74,12 @@ def test_credit_goes_to_the_seat_that_acted(players, monkeypatch):
 
 @pytest.mark.parametrize(("players", "opponent"), [(2, "random"), (3, "self")])
 def test_it_learns(tmp_path, players, opponent):
-    # Each CPU rounds in its own way, which acts as a new seed: so train enough for any seed.
+    # Each CPU rounds in its own way, which acts as a new seed. Higher rates collapse on some seeds.
     game = {"cards": 20, "slots": 4, "advanced": players > 2}
-    options = {"steps": 80_000, "n_envs": 128, "width": 16, "learning_rate": 0.02}
+    options = {"steps": 80_000, "n_envs": 128, "width": 16}
     run = train(tmp_path, opponent=opponent, players=players, **game, **options)
     result = parlour.match(ID, [run.agent, *["random"] * (players - 1)], games=600, **game)
-    assert result.win_rate[0].low > 0.65
+    assert result.win_rate[0].low > 0.75
     assert len(run.curve) > 10
 
 
