@@ -144,8 +144,9 @@ def _count_unseen(state: State) -> int:
 def _a_card_may_fit(state: State, unseen: Array) -> bool:
     """Any of the `unseen` cards may be in the stack, while part of that is unseen."""
     for card in range(1, state.cards + 1):
-        fits = rules.fitting_slots(state, 0, card) | rules.fitting_slots(state, 1, card)
-        if state.unseen and unseen[card] and fits:
+        if not (state.unseen and unseen[card]):
+            continue
+        if rules.fitting_slots(state, 0, card) | rules.fitting_slots(state, 1, card):
             return True
     return not rules.no_card_fits(state)
 

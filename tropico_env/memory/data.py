@@ -93,9 +93,10 @@ def play(envs: Any, act: Callable[[Array, Array, Array, Array], Array]) -> Datas
     shape = _most_steps(envs.settings), envs.num_envs
     seen, rewards = np.empty((*shape, envs.layout.size), np.float32), np.empty(shape)
     right_places, guesses = np.empty((2, *shape), np.int64)
+    study_column = envs.layout.split(np.arange(envs.layout.size))["event"][STUDY]
     step = 0
     while playing.any():
-        starts = envs.layout.split(observations)["event"][:, STUDY] > 0
+        starts = observations[:, study_column] > 0
         actions = act(observations, info["action_mask"], ids, starts)
         seen[step] = observations
         seen[step, ~playing] = 0
