@@ -10,7 +10,6 @@ import numpy as np
 
 from olympics_env.bots import champion
 from olympics_env.exact import solver
-from olympics_env.exact.solver import MoveValues
 from olympics_env.selfplay.agent import Agent, read
 from olympics_env.selfplay.features import histories
 from olympics_env.settings import Settings
@@ -93,5 +92,5 @@ def _learned(name: str, agent: Agent, settings: Settings) -> Judge:
 
 @functools.lru_cache(maxsize=1)  # So that each hint, or each checkpoint's review, need not solve.
 def _exact(settings: Settings) -> Judge:
-    returns = MoveValues(settings)
+    returns = solver.MoveValues(settings)
     return Judge("solver", True, lambda states: (1 + returns(*histories(settings, states))) / 2)

@@ -30,9 +30,11 @@ def statistics_of(model: Any) -> Any:
 
 
 def _has_learned(statistics: Any) -> bool:
-    moments = statistics.obs_rms if statistics.norm_obs else {}
+    if not statistics.norm_obs:
+        return False
+    moments = statistics.obs_rms
     each = moments.values() if isinstance(moments, dict) else [moments]
-    return bool(statistics.norm_obs) and all(part.count >= 1 for part in each)
+    return all(part.count >= 1 for part in each)
 
 
 def training_of(model: Any) -> dict[str, Any] | None:

@@ -30,13 +30,19 @@ __all__ = [
     "save",
 ]
 
+_NEED_TORCH = {
+    "agent": ("Agent", "load", "save"),
+    "models": ("MEMORIES", "Memory"),
+    "sweep": ("benchmark",),
+}
+
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    need("torch", "train")
-    module = "sweep" if name == "benchmark" else "agent"
-    return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    for module, names in _NEED_TORCH.items():
+        if name in names:
+            need("torch", "train")
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
