@@ -4,4 +4,4 @@ from parlour.support.errors import ForfeitWarning, IllegalActionError, PlayerErr
 from parlour.support.files import FilePath
 from parlour.support.words import counted, printable
 
-__version__ = "0.3.0"  # Here, so that every layer can import it.
+__version__ = "0.4.0"  # Here, so that every layer can import it.
