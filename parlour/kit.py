@@ -6,6 +6,7 @@ from parlour.engine.dialogue import Dialogue
 from parlour.engine.game import Bot, Game, MoveRequest, Settings
 from parlour.engine.keys import any_of, below, fold_in, shuffle
 from parlour.engine.layout import ABSENT, Field, Layout, share
+from parlour.engine.scoring import Scoring
 from parlour.engine.state import (
     CHANCE,
     MAX_PLAYERS,
@@ -33,6 +34,7 @@ __all__ = [
     "Game",
     "Layout",
     "MoveRequest",
+    "Scoring",
     "Settings",
     "State",
     "Training",

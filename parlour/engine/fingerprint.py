@@ -21,7 +21,7 @@ def digest(*parts: object) -> str:
 
 def name_of(kernel: Any, arguments: tuple[Any, ...]) -> str:
     """`arguments` are the types that the kernel is compiled for."""
-    return f"{kernel.__name__}_{digest(*map(str, arguments), *_ingredients(kernel))}"
+    return f"{kernel.__name__}_{digest(*map(str, arguments), *_ingredients([kernel]))}"
 
 
 def named(kernel: Any, arguments: tuple[Any, ...]) -> Any:
@@ -36,9 +36,23 @@ def named(kernel: Any, arguments: tuple[Any, ...]) -> Any:
     return twin
 
 
-def _ingredients(kernel: Any) -> Iterator[object]:
-    """Values whose `repr` changes whenever the kernel would compile to other code."""
+def kernels_reached(kernel: Any) -> list[Any]:
+    """Return this kernel, and every one that it calls, however indirectly."""
     reached = [kernel]
+    list(_ingredients(reached))
+    return reached
+
+
+def words_in(code: CodeType) -> list[str]:
+    """Return the names and the strings in the code, by either of which it may reach a field."""
+    return [*_names_in(code), *(word for word in code.co_consts if isinstance(word, str))]
+
+
+def _ingredients(reached: list[Any]) -> Iterator[object]:
+    """Yield values whose `repr` changes whenever a kernel would compile to other code.
+
+    `reached` starts with that kernel alone, and gains each one that it calls.
+    """
 
     def describe(value: Any, names: list[str], within: tuple[Any, ...] = ()) -> Iterator[object]:
         if is_jitted(value) or (isinstance(value, FunctionType) and value in RECIPES):

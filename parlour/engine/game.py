@@ -1,5 +1,6 @@
 """The contract: what a game provides to the engine, and what its bots are given."""
 
+import functools
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -11,8 +12,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from parlour.engine.dialogue import Dialogue
+from parlour.engine.fingerprint import kernels_reached, words_in
 from parlour.engine.layout import Layout
-from parlour.engine.state import Array, State
+from parlour.engine.scoring import MEAN_RETURN, WIN_RATE, Scoring
+from parlour.engine.state import Array, State, finish
 from parlour.engine.training import Training
 from parlour.support import checks
 
@@ -130,8 +133,11 @@ class Game:
     """The kernel `(state)` says whether the next move changes only what its seat remembers."""
     transferable: tuple[str, ...] = ()
     """The settings under which a model may play, whatever values it learned with."""
+    scoring: Callable[[Any], Scoring] | None = None
+    """`(settings)` gives its measure and its possible returns. Without it, solitaire and games
+    that pay stakes through `state.rewards` go by return, and all others by wins."""
     redeal: Callable[[State, int], None] | None = None
-    """The kernel `(state, key)` shuffles what nobody has seen, for search."""
+    """The kernel `(state, key)` shuffles what the seat to move has not seen, for search."""
     diagnose: Callable[[Any, Array, Array], dict[str, Array]] | None = None
     """`(settings, states, seats)` gives what `diagnostics=True` adds to `info`."""
     dialogue: Dialogue = field(default_factory=Dialogue)
@@ -158,3 +164,23 @@ class Game:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return pkgutil.resolve_name, (self.address,)
+
+
+def scoring_of(game: Game, settings: Settings) -> Scoring:
+    """Return the scoring that the game declares, or else the one that its rules imply."""
+    if game.scoring:
+        scoring = game.scoring(settings)
+        if scoring.by_wins and settings.players == 1:
+            raise ValueError(f"{game.name} cannot go by wins in solitaire, which has no winner")
+        return scoring
+    if settings.players == 1 or _pays_stakes(game):
+        return Scoring(MEAN_RETURN)
+    return Scoring(WIN_RATE, -1.0, 1.0)
+
+
+@functools.cache
+def _pays_stakes(game: Game) -> bool:
+    """Read the rules for any use of `rewards`, since a sample of games could miss a rare stake."""
+    kernels = [*kernels_reached(game.rules.start), *kernels_reached(game.rules.step)]
+    own = [kernel for kernel in kernels if kernel.__module__ != finish.__module__]
+    return any("rewards" in words_in(kernel.__code__) for kernel in own)
