@@ -210,14 +210,15 @@ def _check_bots(id: str, game: Game, settings: Settings, keywords: dict[str, Any
 def _check_redeal(games: Games) -> None:
     if games.game.redeal is None:
         return
-    which, seats = np.indices((len(games), games.settings.players)).reshape(2, -1)
     runner = Runner(games)
     runner.reset()
     for step in range(_STEPS):
-        before = games.look(which, seats, games.settings)
+        movers = games.states["seat"].astype(np.int64)
+        before = games.look(games.everyone, movers, games.settings)
         games.redeal(step)
-        after = games.look(which, seats, games.settings)
-        _require(np.array_equal(before, after), f"redeal changes what a seat sees at step {step}")
+        after = games.look(games.everyone, movers, games.settings)
+        same = np.array_equal(before, after)
+        _require(same, f"redeal changes what the seat to move sees at step {step}")
         runner.step(runner.bot_actions("random"))
 
 
