@@ -40,6 +40,13 @@ class Settings(kit.Settings):
         return 2 * math.lcm(self.loose, self.players)
 
     @property
+    def longest_game(self) -> int:
+        # After each trade that does not win, the cards may go round until the repetition draw.
+        trades = self.players * (self.slots - 1)
+        moves_after_a_trade = self.advanced + 2 * self.max_passes
+        return 1 + trades * moves_after_a_trade
+
+    @property
     def actions(self) -> int:
         return self.slots + 2
 

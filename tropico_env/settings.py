@@ -117,6 +117,18 @@ class Settings(kit.Settings):
         return min(len(self.cards), self.max_rounds, self.cards_to_win or self.max_rounds)
 
     @property
+    def longest_game(self) -> int:
+        # A seat takes an event in with at most one move for each cover that the event touches.
+        study = self.players * self.covers
+        card_action = 2 + 2 * self.players
+        guesses = self.players * (1 + self.players)
+        return study + self.max_rounds * (card_action + guesses)
+
+    @property
+    def without_stakes(self) -> bool:
+        return self.reward == "win"
+
+    @property
     def actions(self) -> int:
         return self.covers + 1
 

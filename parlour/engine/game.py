@@ -43,6 +43,16 @@ class Settings(ABC):
         """The sizes of the piles to shuffle. A deal is a permutation of each, end to end."""
         return ()
 
+    @property
+    def longest_game(self) -> int | None:
+        """A number of moves that the seats never exceed between them, or None if none is known."""
+        return None
+
+    @property
+    def without_stakes(self) -> bool:
+        """True where rules that can pay through `state.rewards` pay only the winner's reward."""
+        return False
+
     def read_deal(self, deal: object) -> Array:
         """Check a user's fixed `deal`, and return it as the piles. By default it is one list."""
         if not checks.is_sequence(deal) or len(deal) != sum(self.piles):
@@ -176,6 +186,11 @@ def scoring_of(game: Game, settings: Settings) -> Scoring:
     if settings.players == 1 or _pays_stakes(game):
         return Scoring(MEAN_RETURN)
     return Scoring(WIN_RATE, -1.0, 1.0)
+
+
+def pays_only_the_outcome(game: Game, settings: Settings) -> bool:
+    """Whether all rewards come from `finish`, so that they come at the end and sum to zero."""
+    return settings.without_stakes or not _pays_stakes(game)
 
 
 @functools.cache
