@@ -17,13 +17,22 @@ from olympics_env.rules import legal
 from olympics_env.settings import MAX_CARDS, MAX_SLOTS, Settings
 from olympics_env.state import OFFERED
 from parlour.engine import offsets
-from parlour.kit import MAX_PLAYERS, Array, State, bits, compiled, kernel
+from parlour.kit import MAX_PLAYERS, Array, State, allocating_kernel, bits, compiled, kernel
 
 PER_RUN, PER_ROW, PER_TABLE = 44, 5, 8  # How many numbers describe each.
 TRADE, PUT_UNDER, PASS_ON, DISCARD = range(4)
+_NO_MOVE = -1
 
-_CARDS, _RUNS = MAX_CARDS + 2, MAX_PLAYERS * MAX_SLOTS // 2
-_RUN = np.dtype([(name, "i8") for name in ("row", "low", "high", "length", "unseen", "known")])
+_CARDS = MAX_CARDS + 2
+_RUN = np.dtype(
+    [
+        *((name, "i8") for name in ("row", "low", "high", "length")),
+        ("unseen", "i8"),  # How many unseen cards fit it.
+        ("known", "i8"),  # How many known cards fit it.
+        ("coming", "u1", _CARDS),  # The depths of those, in the order in which they come.
+    ],
+    align=True,
+)
 # What the kernels work on. It holds one position at a time.
 _BOARD = np.dtype(
     [
@@ -32,10 +41,13 @@ _BOARD = np.dtype(
         ("passes", "f8"),
         ("rows", "i2", (MAX_PLAYERS, MAX_SLOTS + 1)),  # 0 where face down, and then `cards + 1`.
         ("unseen_to", "i2", _CARDS),  # For each card: how many up to it are unseen.
-        ("stack", "i2", _CARDS),  # The known cards, by depth. The card in hand is at `loose`.
-        ("runs", _RUN, _RUNS),
-        ("coming", "i2", (_RUNS, _CARDS)),  # For each run: depths of the known cards that fit.
+        ("unseen", "u1", _CARDS),  # The unseen cards, from the lowest up.
+        ("stack", "u1", _CARDS),  # The known cards, by depth. The card in hand is at `loose`.
+        ("runs", _RUN, (MAX_PLAYERS, MAX_SLOTS // 2)),
+        ("run_count", "i8", MAX_PLAYERS),
         ("need", "f4", (MAX_PLAYERS, _CARDS)),  # Length of the run a card fits / cards that fit it.
+        ("rivalry", "f4", (MAX_PLAYERS, _CARDS)),  # The greatest need of any other row for a card.
+        ("rival_finish", "i8", MAX_PLAYERS),  # The earliest finish of any other row.
         ("face_down", "i8", MAX_PLAYERS),
         ("spare", "i8", MAX_PLAYERS),  # The fewest cards that any run of the row can do without.
         ("finish", "i8", MAX_PLAYERS),  # The depth by which known cards alone would fill the row.
@@ -53,43 +65,46 @@ class Positions(NamedTuple):
     won: Any  # For each position: the move completes the row.
 
 
+class Reader(NamedTuple):
+    """What the kernels need to read one table's observations. Each is an array of one record."""
+
+    offsets: Array  # Where each field of an observation starts.
+    blank: Array  # A board on which only the settings are filled in.
+
+
 def after_moves(settings: Settings, observations: Array, masks: Array) -> Positions:
     """Describe where each move in `masks` leads, before any new card is turned up."""
-    size, at, blank = _prepared(settings)
+    return compiled(describe_moves)(*checked(settings, observations, masks))
+
+
+def checked(settings: Settings, observations: Array, masks: Array) -> tuple[Reader, Array, Array]:
+    """The arguments of `describe_moves`, which trusts their shapes."""
+    size, reader = _prepared(settings)
     if observations.shape != (len(masks), size) or masks.shape[1:] != (settings.actions,):
         raise ValueError(
             f"expected {size} numbers of the history view and a mask of {settings.actions} for "
             f"each game, not shapes {observations.shape} and {masks.shape}"
         )
-    count = np.count_nonzero(masks)
-    most_runs = count * settings.players * ((settings.slots + 1) // 2)
-    runs, owners = np.empty((most_runs, PER_RUN), np.float32), np.empty(most_runs, np.int64)
-    tables = np.empty((count, PER_TABLE + settings.players * PER_ROW), np.float32)
-    won = np.empty(count, np.bool_)
-    used = compiled(_describe_moves)(
-        np.ascontiguousarray(observations, np.float32), np.ascontiguousarray(masks, np.bool_),
-        at, blank.copy(), runs, owners, tables, won,
-    )  # fmt: skip
-    return Positions(runs[:used], owners[:used], tables, won)
+    return reader, np.ascontiguousarray(observations, np.float32), masks.astype(np.bool_, "C")
 
 
 def histories(settings: Settings, states: Array) -> tuple[Array, Array]:
     """What the seat to move sees in each game with the history view, and its mask."""
-    size, at, _ = _prepared(settings)
+    size, reader = _prepared(settings)
     observations = np.zeros((len(states), size), np.float32)
     masks = np.empty((len(states), settings.actions), np.bool_)
-    compiled(_observe_movers)(states, at, observations, masks)
+    compiled(_observe_movers)(states, reader.offsets, observations, masks)
     return observations, masks
 
 
 @functools.cache
-def _prepared(settings: Settings) -> tuple[int, Array, Array]:
+def _prepared(settings: Settings) -> tuple[int, Reader]:
     blank = np.zeros(1, _BOARD)
     for name in "players", "slots", "cards", "loose":
         blank[name] = getattr(settings, name)
     blank["rows"][..., settings.slots] = settings.cards + 1
     fields = layout(dataclasses.replace(settings, view="history"))
-    return fields.size, offsets(fields), blank
+    return fields.size, Reader(offsets(fields), blank)
 
 
 @kernel
@@ -100,30 +115,40 @@ def _observe_movers(states: Array, offsets: Array, observations: Array, masks: A
             masks[i, action] = bits.has(legal(states[i]), action)
 
 
+@allocating_kernel
+def describe_moves(reader: Reader, observations: Array, masks: Array) -> Positions:
+    """`after_moves`, for compiled code."""
+    boards = reader.blank.copy()
+    players, slots = boards[0].players, boards[0].slots
+    count = masks.sum()
+    most_runs = count * players * ((slots + 1) // 2)
+    runs = np.empty((most_runs, PER_RUN), np.float32)
+    owners = np.empty(most_runs, np.int64)
+    tables = np.empty((count, PER_TABLE + players * PER_ROW), np.float32)
+    won = np.empty(count, np.bool_)
+    room = Positions(runs, owners, tables, won)
+    used = _fill(room, observations, masks, reader.offsets[0], boards[0])
+    return Positions(runs[:used], owners[:used], tables, won)
+
+
 @kernel
-def _describe_moves(
-    observations: Array, masks: Array, offsets: Array, scratch: Array,
-    runs: Array, owners: Array, tables: Array, won: Array,
-) -> int:  # fmt: skip
-    board, at, position, used = scratch[0], offsets[0], 0, 0
+def _fill(room: Positions, observations: Array, masks: Array, at: State, board: State) -> int:
+    """Write the positions into `room`, and count their runs."""
+    position = used = 0
     for game in range(len(masks)):
         _read(observations[game], at, board)
+        offered = observations[game, at.phase + OFFERED] != 0
         for action in range(board.slots + 2):
             if not masks[game, action]:
                 continue
-            if action < board.slots:
-                board.move = TRADE
-            elif action > board.slots:
-                board.move = DISCARD
-            else:
-                board.move = PUT_UNDER if observations[game, at.phase + OFFERED] else PASS_ON
-            count = _find_runs(board, action)
-            for number in range(count):
-                _describe_run(board, number, runs[used])
-                owners[used] = position * board.players + board.runs[number].row
-                used += 1
-            _describe_table(board, tables[position])
-            won[position] = board.face_down[0] == 0
+            _play(board, action, offered)
+            for row in range(board.players):
+                for number in range(board.run_count[row]):
+                    _describe_run(board, board.runs[row, number], room.runs[used])
+                    room.owners[used] = position * board.players + row
+                    used += 1
+            _describe_table(board, room.tables[position])
+            room.won[position] = board.face_down[0] == 0
             position += 1
     return used
 
@@ -138,6 +163,7 @@ def _read(observation: Array, at: State, board: State) -> None:
     board.top = board.loose - 1
     for card in range(1, board.cards + 1):
         unseen = observation[at.unseen + card - 1] > 0
+        board.unseen[board.unseen_to[card - 1]] = card
         board.unseen_to[card] = board.unseen_to[card - 1] + unseen
         depth = _whole(observation[at.depth + card - 1], board.loose)
         board.stack[depth] = card
@@ -146,6 +172,7 @@ def _read(observation: Array, at: State, board: State) -> None:
     board.hand = _whole(observation[at.hand], board.cards + 1)
     board.stack[0] = board.stack[board.loose] = board.hand
     board.passes = observation[at.passes]
+    board.move = _NO_MOVE
 
 
 @kernel
@@ -155,32 +182,48 @@ def _whole(share: float, scale: int) -> int:
 
 
 @kernel
-def _find_runs(board: State, action: int) -> int:
-    count = 0
-    for row in range(board.players):
-        board.face_down[row], board.spare[row], board.finish[row] = 0, board.cards, 0
-        for card in range(board.cards + 2):
-            board.need[row, card] = 0
-        low = length = 0
-        for slot in range(board.slots + 1):
-            traded = row == 0 and slot == action and board.move == TRADE
-            card = board.hand if traded else board.rows[row, slot]
-            if card == 0:
-                length += 1
-                continue
-            if length:
-                run = board.runs[count]
-                run.row, run.low, run.high, run.length = row, low, card, length
-                _count_cards(board, run, board.coming[count])
-                count += 1
-            low, length = card, 0
-    return count
+def _play(board: State, action: int, offered: bool) -> None:
+    """Put on the board the position that follows `action`, in place of the last one."""
+    last_move = board.move
+    if action < board.slots:
+        board.move = TRADE
+    elif action > board.slots:
+        board.move = DISCARD
+    else:
+        board.move = PUT_UNDER if offered else PASS_ON
+    # The rivals' runs are the same, whichever slot a trade takes.
+    changed_rows = 1 if board.move == last_move else board.players
+    for row in range(changed_rows):
+        _find_runs(board, row, action)
+    _compare_rows(board)
 
 
 @kernel
-def _count_cards(board: State, run: State, coming: Array) -> None:
+def _find_runs(board: State, row: int, action: int) -> None:
+    board.face_down[row], board.spare[row], board.finish[row] = 0, board.cards, 0
+    for card in range(board.cards + 2):
+        board.need[row, card] = 0
+    count = low = length = 0
+    for slot in range(board.slots + 1):
+        traded = row == 0 and slot == action and board.move == TRADE
+        card = board.hand if traded else board.rows[row, slot]
+        if card == 0:
+            length += 1
+            continue
+        if length:
+            run = board.runs[row, count]
+            run.row, run.low, run.high, run.length = row, low, card, length
+            _count_cards(board, run)
+            count += 1
+        low, length = card, 0
+    board.run_count[row] = count
+
+
+@kernel
+def _count_cards(board: State, run: State) -> None:
     """Find the cards that fit a run, and the order in which the known ones reach its row."""
     offered = board.move == PASS_ON and run.row == 1
+    coming = run.coming
     coming[0] = 0
     known = int(offered and run.low < board.hand < run.high)
     for depth in range(board.top + 1, board.loose + (board.move != TRADE and not offered)):
@@ -188,8 +231,9 @@ def _count_cards(board: State, run: State, coming: Array) -> None:
         known += (run.low < board.stack[depth]) & (board.stack[depth] < run.high)
     run.known, run.unseen = known, board.unseen_to[run.high - 1] - board.unseen_to[run.low]
     need = run.length / max(run.known + run.unseen, run.length)
-    for card in range(run.low + 1, run.high):
-        board.need[run.row, card] = need
+    fitting = board.need[run.row, run.low + 1 : run.high]
+    for i in range(len(fitting)):
+        fitting[i] = need
     row, last = run.row, coming[run.length - 1] if known >= run.length else _never(board)
     board.face_down[row] += run.length
     board.spare[row] = min(board.spare[row], run.known + run.unseen - run.length)
@@ -207,38 +251,34 @@ def _soon(board: State, depth: int) -> float:
 
 
 @kernel
-def _rivalry(board: State, row: int, card: int) -> float:
-    """How badly another row needs this card."""
-    most = 0.0
-    for other in range(board.players):
-        most = max(most, board.need[other, card] * (other != row))
-    return most
+def _compare_rows(board: State) -> None:
+    """For each row, find how badly the others need each card, and how soon they could finish."""
+    for row in range(board.players):
+        rivalry = board.rivalry[row]
+        board.rival_finish[row] = _never(board)
+        for card in range(board.cards + 1):
+            rivalry[card] = 0
+        for other in range(board.players):
+            if other != row:
+                board.rival_finish[row] = min(board.rival_finish[row], board.finish[other])
+                need = board.need[other]
+                for card in range(board.cards + 1):
+                    rivalry[card] = max(rivalry[card], need[card])
 
 
 @kernel
-def _rival_finish(board: State, row: int) -> int:
-    first = _never(board)
-    for other in range(board.players):
-        if other != row:
-            first = min(first, board.finish[other])
-    return first
-
-
-@kernel
-def _describe_run(board: State, number: int, out: Array) -> None:
-    run, coming = board.runs[number], board.coming[number]
-    length, unseen, known = run.length, run.unseen, run.known
+def _describe_run(board: State, run: State, out: Array) -> None:
+    length, unseen, known, coming = run.length, run.unseen, run.known, run.coming
     spare = unseen + known - length
     in_stack = board.top / max(board.unseen_to[board.cards], 1)  # The chance, for an unseen card.
-    shared = unseen_rivalry = known_rivalry = in_time = 0.0
-    for card in range(run.low + 1, run.high):
-        is_unseen = board.unseen_to[card] - board.unseen_to[card - 1]
-        rivalry = _rivalry(board, run.row, card) * is_unseen
-        shared += rivalry > 0
-        unseen_rivalry += rivalry
-    deadline = _rival_finish(board, run.row)
+    rivalry, deadline = board.rivalry[run.row], board.rival_finish[run.row]
+    shared = in_time = 0
+    unseen_rivalry = known_rivalry = 0.0
+    for card in board.unseen[board.unseen_to[run.low] : board.unseen_to[run.high - 1]]:
+        shared += rivalry[card] > 0
+        unseen_rivalry += rivalry[card]
     for i in range(known):
-        known_rivalry += _rivalry(board, run.row, board.stack[coming[i]])
+        known_rivalry += rivalry[board.stack[coming[i]]]
         in_time += coming[i] < deadline
     hidden = board.unseen_to[board.cards] - board.top - (board.move == TRADE)  # In all the rows.
     left, fits = board.face_down[run.row], unseen / max(board.unseen_to[board.cards], 1)
@@ -262,24 +302,24 @@ def _describe_run(board: State, number: int, out: Array) -> None:
     )  # fmt: skip
     at = _write(out, 0, numbers)
     for nth in 0, max(length - 1, 1), max(length, 2):
-        at = _write(out, at, _describe_card(board, run, coming, nth))
+        at = _write(out, at, _describe_card(board, run, nth))
 
 
 @kernel
-def _describe_card(board: State, run: State, coming: Array, nth: int) -> tuple[float, ...]:
+def _describe_card(board: State, run: State, nth: int) -> tuple[float, ...]:
     """The `nth` known card to reach a run: how soon, who meets it first, and how well it lies."""
     if nth >= run.known:
         return 0.0, 0.0, 0.0, 0.0, 0.0
-    depth = coming[nth]
+    depth = run.coming[nth]
     card = board.stack[depth]
     drawer = (depth - (board.move == PUT_UNDER)) % board.players  # If no offered card is taken.
     wait = (run.row - drawer) % board.players if depth else 0
     below = board.unseen_to[card] - board.unseen_to[run.low]
     for i in range(run.known):
-        below += board.stack[coming[i]] < card
+        below += board.stack[run.coming[i]] < card
     above = run.unseen + run.known - 1 - below
     off_centre = abs(above - below) / max(above + below, 1) if run.length > 1 else 0.0
-    rivalry = _rivalry(board, run.row, card) if depth else 0.0
+    rivalry = board.rivalry[run.row, card] if depth else 0.0
     return _soon(board, depth), 2 / (1 + depth), 2 * rivalry, wait * (0.5 + rivalry), off_centre
 
 
@@ -294,7 +334,7 @@ def _describe_table(board: State, out: Array) -> None:
     at = _write(out, 0, numbers)
     for row in range(board.players):
         left, finish = board.face_down[row], board.finish[row]
-        leads, dead = finish < _rival_finish(board, row), board.spare[row] < 0
+        leads, dead = finish < board.rival_finish[row], board.spare[row] < 0
         of_row = left / 4, 1.0 * (left == 1), 1.0 * dead, _soon(board, finish), 1.0 * leads
         at = _write(out, at, of_row)
 

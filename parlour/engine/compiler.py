@@ -32,12 +32,12 @@ def _register(function: F, **options: bool) -> F:
     return function
 
 
-def built_by(build: Callable[..., Any]) -> Callable[[F], F]:
-    """For a function that returns an integer: in compiled code, `build` writes it as LLVM."""
+def built_by(build: Callable[..., Any], returns: types.Type = types.int64) -> Callable[[F], F]:
+    """In compiled code, `build` writes the function as LLVM, with a result of type `returns`."""
 
     def register(function: F) -> F:
         RECIPES[function] = build
-        result_type = functools.wraps(function)(lambda *arguments: types.int64)
+        result_type = functools.wraps(function)(lambda *arguments: returns)
         type_callable(function)(lambda context: result_type)
         lower_builtin(function, types.VarArg(types.Any))(build)
         return function
