@@ -1,5 +1,6 @@
 """How often the sequential gates err, and how many games they take."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import parlour
 from benchmarks.intervals import by_value
 from parlour.display import pages
 from parlour.engine.state import Array
-from parlour.evaluation import intervals
+from parlour.evaluation import intervals, sequential
 from parlour.evaluation.gates import CAP, Gates
 from parlour.evaluation.sequential import Comparison
 from parlour.support.options import option
@@ -54,16 +55,18 @@ def trial(
     stored = [intervals.estimate(scores(case.rate, case.saved // 2))] if case.saved else []
     comparison, played = Comparison(stored=stored), 0
 
-    def play_until(deals: int) -> None:
+    def stages() -> Iterator[int]:
         nonlocal played
-        count, played = deals - played, deals
-        theirs = [scores(rate, count) for rate in other]
-        ours = [scores(rate + lead / (1 - case.alike), count) for rate in own]
-        if case.alike:
-            ours = [np.where(rng.random(count) < case.alike, theirs[0], ours[0])]
-        comparison.add(ours, [] if stored else theirs)
+        for deals in sequential.stages(CAP // 2):
+            count, played = deals - played, deals
+            theirs = [scores(rate, count) for rate in other]
+            ours = [scores(rate + lead / (1 - case.alike), count) for rate in own]
+            if case.alike:
+                ours = [np.where(rng.random(count) < case.alike, theirs[0], ours[0])]
+            comparison.add(ours, [] if stored else theirs)
+            yield deals
 
-    passed, needs = gates.decide(comparison, play_until, CAP // 2)
+    passed, needs = gates.decide(comparison, stages())
     return passed, needs is not None, 2 * played
 
 

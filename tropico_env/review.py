@@ -9,6 +9,7 @@ import numpy as np
 from parlour import Estimate, Player, registry
 from parlour.display import pages
 from parlour.evaluation import matches, reviews
+from parlour.evaluation.results import in_words
 from parlour.kit import Array, compiled, kernel
 from parlour.players import loading, seat_player
 from parlour.support import extras, printable
@@ -101,7 +102,7 @@ def review(
         player=match.players[0],
         games=match.games,
         drops=dict(zip(KINDS, counts.tolist(), strict=True)),
-        measure="win rate" if match.win_rate else "mean return",
+        measure=in_words(match.measure),
         score=match.score,
         card_counter=match.baseline.score,
         cost=Estimate(0.0 - lead.mean, 0.0 - lead.high, 0.0 - lead.low),  # Never -0.0.

@@ -1,4 +1,4 @@
-"""Play a match, and give win rates with 95% intervals.
+"""Play a match, and give win rates and returns with 95% intervals.
 
 Each deal is played once with each player in the first seat. With more players
 than seats, each plays against each, and they are ranked. A gate tests the first
@@ -23,12 +23,14 @@ from parlour import registry, scripts
 from parlour.cli import parsing
 from parlour.engine import ON_ILLEGAL
 from parlour.evaluation import contests, matches
+from parlour.evaluation.arena import Arena
 from parlour.evaluation.gates import Gates
-from parlour.evaluation.matches import Arena
 from parlour.evaluation.report import Report
 from parlour.players import Player, Source, loading
+from parlour.players.seating import SEATINGS
 from parlour.records.files import recording
 from parlour.support import checks, options, words
+from parlour.support.workers import Workers
 
 GATE_FAILED = 1
 PATIENCE = 1.0  # Seconds before a progress bar shows.
@@ -47,6 +49,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     games = "in each match (default: 10,000); with --baseline, the most (default: 2,000,000)"
     add("--games", type=int, metavar="N", help=games)
     add("--seed", type=int, metavar="N", help="chooses the deals (default: ones kept for scoring)")
+    seating = (
+        "all: every order round the table counts equally; rotated: the players keep the order in "
+        "which they are named (default: all, or that of a saved baseline)"
+    )
+    add("--seating", choices=SEATINGS, help=seating)
+    add("--jobs", type=int, default=1, metavar="N", help="share the games among N processes")
     form = parser.add_mutually_exclusive_group().add_argument
     form("--json", action="store_true", help="print JSON, which can be saved as a baseline")
     form("--markdown", action="store_true", help="print Markdown, for a CI job's summary")
@@ -62,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parsing.add_record_arguments(parser)
     illegal = "what a player's illegal action does (default: raise, which is an error)"
     add("--on-illegal", choices=ON_ILLEGAL, default="raise", help=illegal)
-    about = "These test the first player's win rate, or in solitaire its mean return."
+    about = "These test the first player's win rate or mean return, as the game is scored."
     add = parser.add_argument_group("gates", about).add_argument
     baseline = "a player or folder of seeds to take its place, or a result saved from --json"
     add("--baseline", metavar="PLAYER|FILE", help=baseline)
@@ -78,10 +86,21 @@ def run(args: argparse.Namespace) -> int:
     with (
         contextlib.redirect_stdout(sys.stderr),  # What a policy prints must not spoil the JSON.
         recording(args.record, args.overwrite) as writer,
+        Workers(args.jobs) as workers,
         tqdm(unit=" games", unit_scale=True, leave=False, disable=None, delay=PATIENCE) as bar,
     ):
         game, settings = registry.configure_id(args.id, parsing.settings(args))
-        arena = Arena(game, settings, args.seed, args.on_illegal, writer, bar.update, is_gate)
+        arena = Arena(
+            game,
+            settings,
+            args.seed,
+            args.on_illegal,
+            writer,
+            bar.update,
+            is_gate,
+            args.seating,
+            workers,
+        )
         arena.protect(Source(args.id).paths)
         title = " ".join([args.id, *args.set])
         players = list(map(scripts.player, args.players))
@@ -105,7 +124,8 @@ def _play(
         wanted = f"{words.counted(seats, 'seat')}: name {words.counted(seats, 'player')}"
         raise ValueError(f"the game has {wanted}, not {count}, or change it with --set players=N")
     baseline = None if args.baseline is None else scripts.player(args.baseline)
-    gates = Gates.checked(seats, baseline is not None, **{k: getattr(args, k) for k in LIMITS})
+    limits = {name: getattr(args, name) for name in LIMITS}
+    gates = Gates.checked(arena.scoring, baseline is not None, **limits)
     ranked, games = count > seats, args.games or matches.GAMES
     if baseline is None:  # With one, nobody knows how many games it will take.
         runs = loading.seeds_of(players[0], arena.game)

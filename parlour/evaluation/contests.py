@@ -7,18 +7,21 @@ from typing import Any
 
 from parlour import registry
 from parlour.display import pages
-from parlour.engine import as_keywords
+from parlour.engine import as_keywords, scoring_of
 from parlour.evaluation import matches, ranking, ratings
+from parlour.evaluation.arena import Arena, Runs
 from parlour.evaluation.gates import CAP, Gates
-from parlour.evaluation.matches import GAMES, Arena, Match, Runs
+from parlour.evaluation.matches import GAMES, Match
+from parlour.evaluation.ranking import Standing
 from parlour.evaluation.report import Report
 from parlour.evaluation.saved import SavedResult
 from parlour.players import source_of
 from parlour.records.files import recording
 from parlour.support import FilePath, checks
+from parlour.support.workers import Workers
 
 GATE_OPTIONS = (*matches.OPTIONS, "at_least", "margin", "better_by")
-RANK_OPTIONS = "games", "opponent", "seats", "seed", "on_illegal", "progress"
+RANK_OPTIONS = "games", "opponent", "seats", "seed", "seating", "jobs", "on_illegal", "progress"
 
 
 def gate(
@@ -31,6 +34,8 @@ def gate(
     margin: float | str | None = None,
     better_by: float | str | None = None,
     seed: int | None = None,
+    seating: str | None = None,
+    jobs: int = 1,
     record: FilePath | None = None,
     overwrite: bool = False,
     on_illegal: str = "raise",
@@ -39,12 +44,12 @@ def gate(
 ) -> Report:
     """Play a match, and raise `AssertionError` unless the first player passes every gate given.
 
-    Its score is its win rate, or in solitaire its mean return. A limit is in the score's units,
-    and one on a win rate may also be text, such as "0.5%".
+    Its score is its win rate or its mean return, as the game is scored. A limit is in the score's
+    units, and one on a win rate may also be text, such as "0.5%".
 
     Args:
-        id: As in `match`. So are `players`, `seed`, `record`, `overwrite`, `on_illegal`,
-            `progress` and `**settings`.
+        id: As in `match`. So are `players`, `seed`, `seating`, `jobs`, `record`, `overwrite`,
+            `on_illegal`, `progress` and `**settings`.
         games: 10,000 by default. With a baseline it is a cap, by default 2,000,000.
         at_least: The lower bound on the score must reach this.
         baseline: A player, a folder of several seeds, or the path of a saved result.
@@ -57,9 +62,19 @@ def gate(
         raise TypeError("a gate needs at_least or baseline; parlour.match plays without one")
     game, checked = matches.configure_for(id, players, settings, GATE_OPTIONS)
     limits = {"at_least": at_least, "margin": margin, "better_by": better_by}
-    gates = Gates.checked(checked.players, baseline is not None, **limits)
-    with recording(record, overwrite) as writer:
-        arena = Arena(game, checked, seed, on_illegal, writer, progress, is_gate=True)
+    gates = Gates.checked(scoring_of(game, checked), baseline is not None, **limits)
+    with recording(record, overwrite) as writer, Workers(jobs) as workers:
+        arena = Arena(
+            game,
+            checked,
+            seed,
+            on_illegal,
+            writer,
+            progress,
+            is_gate=True,
+            seating=seating,
+            workers=workers,
+        )
         report = compare_players(arena, id, players, games, baseline, gates)
     if not report.passed:
         first = next(str(gate) for gate in report.gates if not gate.passed)
@@ -75,6 +90,8 @@ def rank(
     opponent: Any = None,
     seats: int | None = None,
     seed: int | None = None,
+    seating: str | None = None,
+    jobs: int = 1,
     on_illegal: str = "raise",
     progress: Callable[[int], object] | None = None,
     **settings: Any,
@@ -82,10 +99,12 @@ def rank(
     """Put players or methods in order of strength. The report's `ranking` has the best first.
 
     Args:
-        id: As in `match`. So are `seed`, `on_illegal`, `progress` and `**settings`.
-        players: In a list, each plays each other one, and gets a rating. A dict maps each method's
-            name to its training runs: a list of players, or a folder of several seeds. Each run
-            plays `opponent`, and a method's interval is across its runs.
+        id: As in `match`. So are `seed`, `seating`, `jobs`, `on_illegal`, `progress` and
+            `**settings`.
+        players: In a list, each plays each other one. They are ranked by rating where wins count,
+            and otherwise by mean return. A dict maps each method's name to its training runs: a
+            list of players, or a folder of several seeds. Each run plays `opponent`, and a method's
+            interval is across its runs.
         games: In each match. All the matches play the same deals.
         opponent: For methods, the player in every other seat. By default it is the id's.
         seats: The game's setting `players`, if that is not to be the id's.
@@ -93,16 +112,20 @@ def rank(
     if seats is not None:
         settings["players"] = seats
     game, checked = registry.configure_id(id, settings, RANK_OPTIONS)
-    arena = Arena(game, checked, seed, on_illegal, None, progress)
-    if isinstance(players, Mapping):
-        opponents = matches.opponents_of(id, opponent, checked.players)
-        return compare_methods(arena, id, players, opponents, games)
-    if not checks.is_sequence(players) or len(players) < 2:
-        wanted = "a list of two or more, or a dict of methods"
-        raise ValueError(f"players must be {wanted}, not {checks.shown(players)}")
-    if opponent is not None:
-        raise TypeError("players in a list play each other: an opponent needs a dict of methods")
-    return compare_players(arena, id, players, games, None, Gates(), ranked=True)
+    if not isinstance(players, Mapping):
+        if not checks.is_sequence(players) or len(players) < 2:
+            wanted = "a list of two or more, or a dict of methods"
+            raise ValueError(f"players must be {wanted}, not {checks.shown(players)}")
+        if opponent is not None:
+            raise TypeError("listed players play each other: an opponent needs a dict of methods")
+    with Workers(jobs) as workers:
+        arena = Arena(
+            game, checked, seed, on_illegal, None, progress, seating=seating, workers=workers
+        )
+        if isinstance(players, Mapping):
+            opponents = matches.opponents_of(id, opponent, checked.players)
+            return compare_methods(arena, id, players, opponents, games)
+        return compare_players(arena, id, players, games, None, Gates(), ranked=True)
 
 
 def pairings(players: int, seats: int) -> list[tuple[int, ...]]:
@@ -127,19 +150,19 @@ def compare_players(
     cap = matches.check_games(CAP if games is None else games)
     is_only_a_cap = games is None or gates.margin or gates.better_by
     length = min(cap, GAMES) if is_only_a_cap else cap  # Of a ranking's or `at_least`'s matches.
-    seatings = pairings(len(players), seats) if ranked else [tuple(range(seats))]
+    lineups = pairings(len(players), seats) if ranked else [tuple(range(seats))]
 
     # Everything is checked before any match, so that the last cannot fail for a misspelt name.
     runs = [[arena.enter(players[0])] if ranked else arena.enter_runs(players[0])]
     runs += [[arena.enter(player)] for player in players[1:]]
     baseline = arena.baseline(baseline)
-    for first, *others in seatings:
+    for first, *others in lineups:
         if first == 0 and isinstance(baseline, SavedResult):
             gates.check_stored(baseline.against([runs[k][0] for k in others]))
 
     results, folds, verdicts = {}, {}, []
-    for seating in seatings:
-        first, opponents = seating[0], [runs[k][0] for k in seating[1:]]
+    for lineup in lineups:
+        first, opponents = lineup[0], [runs[k][0] for k in lineup[1:]]
         is_gated = first == 0
         match = Match(arena, runs[first], opponents, cap, baseline if is_gated else None)
         early = [gates.against_baseline(match, cap)] if baseline and is_gated else []
@@ -147,18 +170,27 @@ def compare_players(
             match.play_until(match.deals_for(length))
         if is_gated:
             verdicts += gates.against_limit(match) + early
-        results[seating] = match.result()
-        folds[first, seating[-1]] = match.folds
+        results[lineup] = match.result()
+        folds[first, lineup[-1]] = match.folds
 
     about = _about(arena, runs)
     if baseline:
         source = baseline.source if isinstance(baseline, SavedResult) else source_of(*baseline)
         about["baseline_source"] = asdict(source)
-    elo = ratings.ratings(folds, len(players), seats) if ranked and seats > 1 else []
-    standings, table = ranking.of_players(about["players"], results, elo) if ranked else ([], [])
-    found = tuple(results.values()), tuple(verdicts), tuple(standings)
-    notes = _perception(arena, runs)
-    return Report(*found, _title=title, _about=about, _notes=notes, _cross_table=table)
+    standings: list[Standing] = []
+    cross_table: pages.Rows = []
+    if ranked:
+        elo = ratings.ratings(folds, len(players), seats) if arena.scoring.by_wins else []
+        standings, cross_table = ranking.of_players(about["players"], results, elo)
+    return Report(
+        matches=tuple(results.values()),
+        gates=tuple(verdicts),
+        ranking=tuple(standings),
+        _title=title,
+        _about=about,
+        _notes=_perception(arena, runs),
+        _cross_table=cross_table,
+    )
 
 
 def compare_methods(
@@ -190,7 +222,7 @@ def compare_methods(
     return Report(
         tuple(results),
         ranking=tuple(standings),
-        leads=tuple(ranking.leads(standings, of_rates=bool(others))),
+        leads=tuple(ranking.leads(standings, arena.scoring.score_bounds)),
         _title=title + against,
         _about=_about(arena, everyone) | {"methods": members},
         _notes=(note, *_perception(arena, everyone)),

@@ -1,14 +1,16 @@
 """Gates: tests of the first player's score, for CI."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
+from parlour.engine import Scoring
+from parlour.engine.scoring import WIN_RATE
 from parlour.evaluation import intervals, sequential
 from parlour.evaluation.intervals import Estimate
 from parlour.evaluation.matches import Match
-from parlour.evaluation.results import MatchResult
+from parlour.evaluation.results import MatchResult, in_words
 from parlour.evaluation.sequential import Comparison
 from parlour.support import checks, options, spelling
 
@@ -32,32 +34,48 @@ class Verdict:
     passed: bool
     decided: bool  # False if the games could not settle it, which fails.
     games: int
-    detectable: float | None = None  # For "baseline": the loss that it catches 95 times in 100.
     needs: str | None = None  # What would settle it, if it is undecided.
     forfeited: int = 0  # Games that an opponent forfeited, which count as lost here.
+    measure: str = WIN_RATE  # What the score is: "win_rate" or "mean_return".
 
     def __str__(self) -> str:
-        first, *others = self.players
-        score = f"win rate against {', '.join(others)}" if others else "mean return"
-        less = "" if self.gate == "at_least" else " less the baseline's"
-        found = f"{first}'s {score}{less} is {Estimate(self.mean, self.low, self.high)}"
-        if forfeited := self.forfeited:
-            found += f", with the games that an opponent forfeited ({forfeited:,}) counted as lost"
-        return f"{'passed' if self.passed else 'FAILED'}: {found}; {self._reason()}"
+        sentences = [self._result(), self._figures(), self._rule()]
+        if self.forfeited:
+            forfeited = f"{self.forfeited:,} of the games"
+            sentences.append(f"An opponent forfeited {forfeited}, which count as lost here.")
+        return f"{'passed' if self.passed else 'FAILED'}: {' '.join(sentences)}"
 
-    def _reason(self) -> str:
-        games, unit = f"{self.games:,} games", "win rate" if len(self.players) > 1 else "return"
+    def _result(self) -> str:
+        player, limit = self.players[0], f"{self.limit:g}"
         if self.gate == "at_least":
-            return f"the lower bound must reach a {unit} of {self.limit}"
-        good, bad = '"as good as the baseline"', f'"worse by {self.limit:g}"'
-        if self.gate == "better_by":
-            good, bad = f'"better by {self.limit:g}"', '"no better than the baseline"'
-        elif self.gate == "baseline":
-            bad = f'"worse by {self.limit:.3g}" (the default margin)'
+            reaches = "reaches" if self.passed else "is not shown to reach"
+            return f"{player} {reaches} a {in_words(self.measure)} of {limit}."
         if not self.decided:
-            return f"undecided after {games}, between {good} and {bad}: it needs {self.needs}"
-        chosen, rejected = (good, bad) if self.passed else (bad, good)
-        return f"{games} decided for {chosen} and against {rejected}"
+            claim = "better than" if self.gate == "better_by" else "as good as"
+            question = f"whether {player} is {claim} the baseline"
+            return f"it is undecided {question}, and the gate needs {self.needs}."
+        if self.gate == "better_by":
+            found = "better than the baseline" if self.passed else f"not {limit} above the baseline"
+        else:
+            found = "as good as the baseline" if self.passed else "worse than the baseline"
+        return f"{player} is {found}."
+
+    def _figures(self) -> str:
+        others = ", ".join(self.players[1:])
+        games = f"In {self.games:,} games" + (f" against {others}" if others else "")
+        score, found = in_words(self.measure), Estimate(self.mean, self.low, self.high)
+        if self.gate == "at_least":
+            return f"{games}, its {score} was {found}."
+        return f"{games}, its {score} differed from the baseline's by {found:+.4f}."
+
+    def _rule(self) -> str:
+        if self.gate == "at_least":
+            return "The lower bound is what counts."
+        if self.gate == "better_by":
+            return f"The gate looks for a gain of {self.limit:g}."
+        if self.gate == "margin":
+            return f"The gate looks for a loss of {self.limit:g}."
+        return f"The gate looks for a loss of {self.limit:.3g}, which is the default margin."
 
 
 @dataclass(frozen=True)
@@ -69,9 +87,9 @@ class Gates:
     better_by: float | None = None
 
     @classmethod
-    def checked(cls, seats: int, has_baseline: bool, **limits: Any) -> "Gates":
-        """From numbers, or from text such as "0.5%"."""
-        given = {name: _limit(name, x, seats) for name, x in limits.items() if x is not None}
+    def checked(cls, scoring: Scoring, has_baseline: bool, **limits: float | str | None) -> "Gates":
+        """Make the gates from numbers, or from text such as "0.5%"."""
+        given = {name: _limit(name, x, scoring) for name, x in limits.items() if x is not None}
         margins = [options.spelt(name) for name in given if name != "at_least"]
         if len(margins) > 1:
             raise ValueError(f"give {' or '.join(margins)}, not both")
@@ -96,23 +114,26 @@ class Gates:
         baseline = fmean(seed.mean for seed in comparison.baseline)
         return self.margin or self.better_by or MARGIN * max(1, abs(baseline))
 
-    def decide(
-        self, comparison: Comparison, play_until: Callable[[int], object], cap: int
-    ) -> tuple[bool, str | None]:
-        """Have up to `cap` deals played. Say whether it passed, and what it needs if undecided."""
-        for deals in sequential.stages(cap):
-            play_until(deals)
-            evidence, gap = comparison.evidence(), self.gap(comparison)
-            passed = evidence.verdict(0, gap) if self.better_by else evidence.verdict(-gap, 0)
+    def decide(self, comparison: Comparison, stages: Iterable[object]) -> tuple[bool, str | None]:
+        """Say whether the player passed, and what the gate needs if it is undecided.
+
+        Each step through `stages` plays more games, and adds them to the comparison.
+        """
+        for _ in stages:
+            gap = self.gap(comparison)
+            bad, good = (0.0, gap) if self.better_by else (-gap, 0.0)
+            passed = comparison.evidence().verdict(bad, good)
             if passed is not None:
                 return passed, None
-            if evidence.games_cannot_help(gap):
+            if comparison.games_cannot_help(bad, good):
                 return False, "more seeds" if comparison.has_seeds else "a longer saved baseline"
         return False, "more games"
 
     def against_baseline(self, match: Match, cap: int) -> Verdict:
         """Play the match until it can be told from its baseline's, or for `cap` games."""
-        passed, needs = self.decide(match.earned, match.play_until, match.deals_for(cap))
+        stages = match.play_stages(sequential.stages(match.deals_for(cap)))
+        with contextlib.closing(stages):
+            passed, needs = self.decide(match.earned, stages)
         gate = "margin" if self.margin else "better_by" if self.better_by else "baseline"
         limit, difference = self.gap(match.earned), match.earned.difference()
         return _verdict(gate, limit, match, difference, passed, needs)
@@ -121,7 +142,7 @@ class Gates:
         """The verdict of `at_least` on the games so far, if that was asked for."""
         if self.at_least is None:
             return []
-        score = intervals.across_seeds(match.earned.own, of_rates=match.earned.of_rates)
+        score = intervals.across_seeds(match.earned.own, bounds=match.earned.bounds)
         return [_verdict("at_least", self.at_least, match, score, score.low >= self.at_least)]
 
 
@@ -137,16 +158,16 @@ def _verdict(
         passed=passed,
         decided=needs is None,
         games=result.games,
-        detectable=limit if gate == "baseline" else None,
         needs=needs,
         forfeited=sum(result.forfeits[1:]),
+        measure=result.measure,
     )
 
 
-def _limit(name: str, given: Any, seats: int) -> float:
+def _limit(name: str, given: float | str, scoring: Scoring) -> float:
     spelt, shown = options.spelt(name), checks.shown(given)
     is_percentage = isinstance(given, str) and "%" in given
-    if is_percentage and seats == 1:
+    if is_percentage and not scoring.by_wins:
         raise ValueError(
             f"{spelt} cannot be a percentage, as {shown} is: the score of this game is a mean "
             "return, the sum of a game's rewards. Give it in those units, as a match prints them"
@@ -158,11 +179,13 @@ def _limit(name: str, given: Any, seats: int) -> float:
     number = checks.number(spelt, given, -1e100, 1e100)
     if name != "at_least" and number <= 0:
         raise ValueError(f"{spelt} must be above 0, as no run can prove equality; not {shown}")
-    if seats > 1 and name != "at_least" and number >= SUSPECT_MARGIN and not is_percentage:
+    if not scoring.by_wins:
+        return number
+    if name != "at_least" and number >= SUSPECT_MARGIN and not is_percentage:
         raise ValueError(
             f"{spelt} of {shown} would be {100 * number:g} points of win rate: "
             f"write {number:g}% for {number:g} points, or a percentage for a margin so wide"
         )
-    if seats > 1 and not 0 <= number <= 1:
+    if not 0 <= number <= 1:
         raise ValueError(f"{spelt} takes a win rate from 0 to 1, such as 0.53 or 53%, not {shown}")
     return number

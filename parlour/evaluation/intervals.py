@@ -1,8 +1,10 @@
 """Every 95% interval: of means over deals, over clusters of samples, and over training seeds."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from statistics import fmean, stdev
 
 import numpy as np
 
@@ -10,6 +12,10 @@ from parlour.engine import Array
 
 Z = 1.959964
 IMAGINARY = Z * Z / 2  # Samples that join the real ones at each extreme.
+
+Bounds = tuple[float, float]  # The least and the most that is possible, or infinite if unknown.
+RATE: Bounds = (0.0, 1.0)
+UNBOUNDED: Bounds = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -31,29 +37,37 @@ class Estimate:
 class Tally:
     """Running sums of independent samples, so that a match of any length fits in memory.
 
-    `least` and `most` are the extremes of a sample. Returns have no known ones, so a sample
-    beyond them makes the extremes seen stand in.
+    `least` and `most` bound a sample. Where a bound is infinite, the most extreme sample so far
+    stands in for it, and that is taken to reach at least -1 or 1.
     """
 
     def __init__(self, least: float = 0.0, most: float = 1.0) -> None:
-        self._stated = self.extremes = float(least), float(most)
+        self._bounds = least, most
+        self.extremes: Bounds = (
+            float(least) if math.isfinite(least) else min(-1.0, most - 1),
+            float(most) if math.isfinite(most) else max(1.0, least + 1),
+        )
         self._count, self._sum, self._squares = 0, 0.0, 0.0
 
     def add(self, samples: Array) -> None:
         values = np.asarray(samples, np.float64)
-        least, most = self.extremes
-        self.extremes = min(least, float(values.min())), max(most, float(values.max()))
+        self.expect(float(values.min()), float(values.max()))
         self._count += len(values)
         self._sum += float(values.sum())
         self._squares += float(np.square(values).sum())
+
+    def expect(self, least: float, most: float) -> None:
+        """Allow for samples as extreme as these."""
+        self.extremes = min(self.extremes[0], least), max(self.extremes[1], most)
 
     @property
     def mean(self) -> float:
         return self._sum / self._count
 
-    def variance(self, extremes: tuple[float, float] | None = None) -> float:
-        """Of the mean, with the imaginary samples at these extremes or at the tally's own."""
-        return self._padded(*(extremes or self.extremes))[1]
+    @property
+    def variance(self) -> float:
+        """The variance of the mean, which counts the imaginary samples too."""
+        return self._padded()[1]
 
     def estimate(self) -> Estimate:
         """Agresti and Coull's interval, with the samples' own variance and a continuity correction.
@@ -62,14 +76,14 @@ class Tally:
         claim to be certain. Without the correction, short runs would cover less than 95%.
         """
         least, most = self.extremes
-        centre, variance = self._padded(least, most)
+        centre, variance = self._padded()
         reach = Z * math.sqrt(variance) + (most - least) / (2 * (self._count + 2 * IMAGINARY))
-        low, high = centre - reach, centre + reach
-        if self.extremes == self._stated:
-            low, high = max(least, low), min(most, high)
-        return Estimate(self.mean, low, high)
+        found = Estimate(self.mean, centre - reach, centre + reach)
+        # A forfeit can take a return past the bounds that its game declares.
+        return within(found, min(self._bounds[0], least), max(self._bounds[1], most))
 
-    def _padded(self, least: float, most: float) -> tuple[float, float]:
+    def _padded(self) -> tuple[float, float]:
+        least, most = self.extremes
         count = self._count + 2 * IMAGINARY
         centre = (self._sum + IMAGINARY * (least + most)) / count
         spread = (self._squares + IMAGINARY * (least**2 + most**2)) / count - centre**2
@@ -115,7 +129,14 @@ def average(values: Sequence[Estimate]) -> Estimate:
 
 def within(value: Estimate, least: float, most: float) -> Estimate:
     """With the interval cut to the values that are possible."""
-    return Estimate(value.mean, max(value.low, float(least)), min(value.high, float(most)))
+    low, high = max(value.low, float(least)), min(value.high, float(most))
+    return Estimate(value.mean, min(low, value.mean), max(high, value.mean))
+
+
+def of_difference(bounds: Bounds) -> Bounds:
+    """The bounds of the difference between two values that each have these bounds."""
+    least, most = bounds
+    return least - most, most - least
 
 
 def error(value: Estimate) -> float:
@@ -132,31 +153,34 @@ def unpaired(one: Estimate, other: Estimate) -> Estimate:
 
 
 def across_seeds(
-    runs: Sequence[Estimate], less: Sequence[Estimate] = (), *, of_rates: bool = False
+    runs: Sequence[Estimate], less: Sequence[Estimate] = (), *, bounds: Bounds = UNBOUNDED
 ) -> Estimate:
     """The mean of a method's training runs, or by how much that exceeds another method's.
 
-    The interval is Student's, or for a difference Welch's. The runs played the same deals, whose
-    luck does not show in their spread, so the matches' own intervals are added to it.
+    `bounds` are those of one run's score. The interval is Student's. For a difference it is
+    Banerjee's, which gives each method its own quantile: Welch's pools them, and misses too often
+    where one method has few seeds that lie far apart.
     """
     if len(runs) == 1 and not less:
         return runs[0]
-    mean, variance, inverse_freedom, luck = 0.0, 0.0, 0.0, 0.0
-    for sign, group in (1, runs), (-1, less):
-        means = [run.mean for run in group]
-        if group:
-            mean += sign * float(np.mean(means))
-            luck += float(np.mean([Z * error(run) for run in group])) ** 2
-        if len(group) > 1:
-            own = float(np.var(means, ddof=1)) / len(group)
-            variance += own
-            inverse_freedom += own**2 / (len(group) - 1)
-    training = student(variance**2 / inverse_freedom) ** 2 * variance if inverse_freedom else 0
-    arm = math.sqrt(training + luck)
-    found = Estimate(mean, mean - arm, mean + arm)
-    return within(found, -1 if less else 0, 1) if of_rates else found
+    mean, arm = fmean(run.mean for run in runs), _arm_across(runs)
+    if less:
+        mean -= fmean(run.mean for run in less)
+        arm = math.hypot(arm, _arm_across(less))
+        bounds = of_difference(bounds)
+    return within(Estimate(mean, mean - arm, mean + arm), *bounds)
 
 
+def _arm_across(runs: Sequence[Estimate]) -> float:
+    """The runs played the same deals, whose luck does not show in their spread, so it is added."""
+    luck = Z * fmean(map(error, runs))
+    if len(runs) == 1:
+        return luck
+    spread = stdev(run.mean for run in runs)
+    return math.hypot(luck, student(len(runs) - 1) * spread / math.sqrt(len(runs)))
+
+
+@functools.lru_cache
 def student(freedom: float) -> float:
     """`Z` for Student's t. With t = sqrt(freedom) tan(a), a's density is a power of cos(a)."""
     if freedom > 5000:

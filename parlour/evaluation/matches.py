@@ -1,31 +1,38 @@
-"""Matches: every deal is played once for each rotation of the seats."""
+"""Matches: every deal is played once with each player in the first seat."""
 
+import contextlib
+import functools
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from parlour import registry
-from parlour.engine import ON_ILLEGAL, Game, Games, Settings
-from parlour.evaluation import ratings, results, saved
+from parlour.engine import Game, Scoring, Settings
+from parlour.evaluation import ratings, results
+from parlour.evaluation.arena import Arena as Arena
+from parlour.evaluation.arena import Runs
 from parlour.evaluation.lineups import Lineup
 from parlour.evaluation.results import MatchResult
 from parlour.evaluation.saved import SavedResult
 from parlour.evaluation.sequential import Comparison
-from parlour.players import Player, Seated, Source, loading, seat_player, source_of
-from parlour.records.files import RecordWriter, recording
-from parlour.support import FilePath, checks, seeds, words
+from parlour.evaluation.tables import Outcomes, Table
+from parlour.players import Player
+from parlour.records.files import recording
+from parlour.support import FilePath, checks, words
+from parlour.support.workers import Workers
 
 GAMES, MAX_GAMES = 10_000, 1_000_000_000
-GAMES_AT_ONCE = 4096
-SLOW_GAMES_AT_ONCE = 256  # So that progress shows during a search, and a log of moves stays small.
-OPTIONS = "games", "seed", "baseline", "record", "overwrite", "on_illegal", "progress"
-
-Runs = list[Player]  # One loaded player, or one for each seed of a training run or method.
+# A batch is what one job plays at a time. Large ones are fastest, but jobs need several to share.
+GAMES_AT_ONCE, FEWEST_AT_ONCE, BATCHES = 4096, 1024, 32
+RECORDED_AT_ONCE = 256  # So that a log of moves stays small.
+SEARCHED_AT_ONCE = 64  # So that progress shows, and jobs can share even a short match.
+OPTIONS = (
+    "games", "seed", "baseline", "seating", "jobs", "record", "overwrite", "on_illegal", "progress",
+)  # fmt: skip
 
 
 def match(
@@ -35,6 +42,8 @@ def match(
     *,
     seed: int | None = None,
     baseline: Any = None,
+    seating: str | None = None,
+    jobs: int = 1,
     record: FilePath | None = None,
     overwrite: bool = False,
     on_illegal: str = "raise",
@@ -45,12 +54,16 @@ def match(
 
     Args:
         id: An id, or a game's name. Only its game's settings count, and not its opponent.
-        players: One for each seat, in turn order. The first may be a folder of several seeds.
+        players: One for each seat. The first may be a folder of several seeds.
         games: How many to play, up to a billion, rounded up to a whole number of deals.
         seed: Chooses the deals and all other luck. The default's deals are kept from training,
             and a match that records has a default of its own.
         baseline: For `difference`: a player or a folder of seeds to take the first one's place on
             the same deals, or the path of a saved result.
+        seating: With "all", every order of the players round the table is equally likely in each
+            deal. With "rotated", they always follow each other in the order of the list. The
+            default is "all", unless `baseline` is a result that was saved with the other.
+        jobs: How many processes share the games. It changes no figure.
         record: A new file for the games (not the baseline's), which `read_records` reads.
         overwrite: Let `record` replace a file, unless the match reads that file.
         on_illegal: "raise" a `PlayerError`, "forfeit" the game, or play a "random" move instead.
@@ -58,8 +71,10 @@ def match(
         **settings: The game's. `players` is the length of the list.
     """
     game, checked = configure_for(id, players, settings, OPTIONS)
-    with recording(record, overwrite) as writer:
-        arena = Arena(game, checked, seed, on_illegal, writer, progress)
+    with recording(record, overwrite) as writer, Workers(jobs) as workers:
+        arena = Arena(
+            game, checked, seed, on_illegal, writer, progress, seating=seating, workers=workers
+        )
         return play(arena, players, games, baseline)
 
 
@@ -96,61 +111,6 @@ def opponents_of(id: str, opponent: Any, seats: int) -> list[Any]:
     return named if len(named) == others else named * others
 
 
-class Arena:
-    """What the matches of one command share: the game, the deals and the file of records."""
-
-    def __init__(
-        self,
-        game: Game,
-        settings: Settings,
-        seed: int | None,
-        on_illegal: str = "raise",
-        writer: RecordWriter | None = None,
-        progress: Callable[[int], object] | None = None,
-        is_gate: bool = False,
-    ) -> None:
-        if not (progress is None or callable(progress)):
-            raise TypeError(f"progress must be a function, not {checks.shown(progress)}")
-        if seed is None:  # An agent may learn from records, so no default deal is for both uses.
-            recorded = seeds.RECORDED_GATE if is_gate else seeds.RECORDING
-            seed = recorded if writer else seeds.EVALUATION
-        self.game, self.settings, self.writer, self.progress = game, settings, writer, progress
-        self.seed = checks.integer("seed", seed, 0)
-        self.on_illegal = checks.choice("on_illegal", on_illegal, ON_ILLEGAL)
-        self.protect(Source(game.address).paths)
-
-    def protect(self, inputs: Iterable[FilePath]) -> None:
-        if self.writer:
-            self.writer.protect(inputs)
-
-    def enter(self, player: Any) -> Player:
-        """Load a player, and check that it can play here."""
-        loaded = loading.load(player, self.game)
-        self.protect(source_of(loaded).paths)
-        self.seat(loaded)
-        return loaded
-
-    def enter_runs(self, *players: Any) -> Runs:
-        """As `enter`, for the runs of one method. A folder gives each of its seeds."""
-        runs: Runs = []
-        for player in players:
-            found = loading.seeds_of(Player(player), self.game)
-            if len(found) > 1:
-                self.protect([Path(found[0].policy).with_name("run.json")])
-            runs += map(self.enter, found)
-        _check_distinct(runs)
-        return runs
-
-    def seat(self, player: Player) -> Seated:
-        return seat_player(player, self.game, self.settings)
-
-    def baseline(self, given: Any) -> Runs | SavedResult:
-        if (path := saved.path_of(given)) is None:
-            return [] if given is None else self.enter_runs(given)
-        self.protect([path])
-        return saved.read(path, self.game, self.settings, self.on_illegal)
-
-
 def check_games(games: object) -> int:
     return checks.integer("games", games, 1, MAX_GAMES)
 
@@ -181,55 +141,106 @@ class Match:
         self._arena, self._deals, self._seats = arena, 0, arena.settings.players
         self._stored = baseline.against(opponents) if isinstance(baseline, SavedResult) else None
         rivals = baseline if isinstance(baseline, list) else []
-        searches = any(arena.seat(each).budget for each in [*runs, *rivals, *opponents])
-        at_once = SLOW_GAMES_AT_ONCE if arena.writer or searches else GAMES_AT_ONCE
-        self._at_once = min(self.deals_for(games), at_once // self._seats)
-        self.lineups = [self._lineup([run, *opponents], arena.writer) for run in runs]
-        self._baselines = [self._lineup([run, *opponents], None) for run in rivals]
+        self._at_once = self._deals_at_once(games, [*runs, *rivals, *opponents])
+        self.lineups = [self._lineup([run, *opponents], bool(arena.writer)) for run in runs]
+        self._baselines = [self._lineup([run, *opponents], False) for run in rivals]
         self.folds = np.zeros((2, ratings.FOLDS))
         stored = (self._stored.seeds or [self._stored.score]) if self._stored else []
-        self._as_played = Comparison(self._seats > 1, stored)
-        self.earned = Comparison(self._seats > 1, stored)  # For gates: see `Scores.earned`.
+        bounds = arena.scoring.score_bounds
+        self._as_played = Comparison(bounds, stored)
+        self.earned = Comparison(bounds, stored)  # For gates: see `Scores.earned`.
 
-    def _lineup(self, players: Sequence[Player], writer: RecordWriter | None) -> Lineup:
-        arena, size = self._arena, self._at_once * self._seats
-        games = Games(arena.game, arena.settings, size, on_illegal=arena.on_illegal)
-        return Lineup(games, list(map(arena.seat, players)), arena.seed, writer)
+    def _deals_at_once(self, games: int, players: Sequence[Player]) -> int:
+        """This must not depend on the number of jobs, as a network's rounding may on its batch."""
+        at_once = min(max(games // BATCHES, FEWEST_AT_ONCE), GAMES_AT_ONCE)
+        if self._arena.writer:
+            at_once = RECORDED_AT_ONCE
+        if any(self._arena.seat(player).budget for player in players):
+            at_once = SEARCHED_AT_ONCE
+        return min(self.deals_for(games), at_once // self._seats)
+
+    def _lineup(self, players: Sequence[Player], is_recorded: bool) -> Lineup:
+        arena = self._arena
+        table = Table(
+            game=arena.game,
+            settings=arena.settings,
+            players=players,
+            seed=arena.seed,
+            on_illegal=arena.on_illegal,
+            seating=arena.seating,
+            deals_at_once=self._at_once,
+            is_recorded=is_recorded,
+        )
+        return Lineup(table, arena.scoring)
 
     def deals_for(self, games: int) -> int:
         return math.ceil(games / self._seats)
 
     def play_until(self, deals: int) -> None:
-        while self._deals < deals:
-            first, count = self._deals, min(self._at_once, deals - self._deals)
-            own = [lineup.play(first, count) for lineup in self.lineups]
-            baseline = [lineup.play(first, count).score for lineup in self._baselines]
-            self._as_played.add([scores.score for scores in own], baseline)
-            self.earned.add([scores.earned for scores in own], baseline)
-            self.folds += ratings.by_fold(first, own[0].share)
-            self._deals += count
-            if self._arena.progress is not None:
-                self._arena.progress(count * self._seats * len(own))
+        for _ in self.play_stages([deals]):
+            pass
+
+    def play_stages(self, stops: Iterable[int]) -> Generator[int, None, None]:
+        """Play on, and pause each time that the number of deals so far is one of the `stops`.
+
+        Workers play ahead, but their games count only when the caller asks for that stage.
+        """
+        stops = list(stops)
+        tables = [lineup.table for lineup in [*self.lineups, *self._baselines]]
+        batches, ahead = itertools.tee(self._batches(self._deals, stops))
+        seed = self._arena.seed
+        tasks = (_Task(table, deals, seed) for deals in ahead for table in range(len(tables)))
+        outcomes = self._arena.workers.map(functools.partial(_play, tables), tasks)
+        with contextlib.closing(outcomes):
+            for stop in stops:
+                while self._deals < stop:
+                    self._add(next(batches), outcomes)
+                yield stop
+
+    def _batches(self, start: int, stops: Sequence[int]) -> Iterator[range]:
+        for stop in stops:
+            for first in range(start, stop, self._at_once):
+                yield range(first, min(first + self._at_once, stop))
+            start = max(start, stop)
+
+    def _add(self, deals: range, outcomes: Iterator[Outcomes]) -> None:
+        """Count these deals, for which `outcomes` has next an entry from each table."""
+        own = []
+        for lineup in self.lineups:
+            played = next(outcomes)
+            if self._arena.writer:
+                self._arena.writer.write(played.records)
+            own.append(lineup.add(played))
+        baseline = [lineup.add(next(outcomes)).score for lineup in self._baselines]
+        self._as_played.add([scores.score for scores in own], baseline)
+        self.earned.add([scores.earned for scores in own], baseline)
+        self.folds += ratings.by_fold(deals.start, own[0].share)
+        self._deals = deals.stop
+        if self._arena.progress is not None:
+            self._arena.progress(len(deals) * self._seats * len(own))
 
     def result(self) -> MatchResult:
-        own = _pooled(self.lineups)
-        baseline = _pooled(self._baselines) if self._baselines else self._stored
+        scoring = self._arena.scoring
+        own = _pooled(self.lineups, scoring)
+        baseline = _pooled(self._baselines, scoring) if self._baselines else self._stored
         if baseline is None:
             return own
         return replace(own, baseline=baseline, difference=self._as_played.difference())
 
 
-def _check_distinct(runs: Runs) -> None:
-    """A run that counted twice would make the spread between seeds look smaller than it is."""
-    for one, other in itertools.combinations(runs, 2):
-        ours, theirs = source_of(one), source_of(other)
-        is_object = not ours.sha256 and not isinstance(one.policy, str)  # Two may have one name.
-        same = one.policy is other.policy if is_object else ours.is_same(theirs)
-        if same and ours.options == theirs.options:
-            raise ValueError(f"{one.name} and {other.name} are the same run: give each seed once")
+class _Task(NamedTuple):
+    """A batch of deals at one table. A worker seeds the players' own generators from all of it."""
+
+    table: int
+    deals: range
+    seed: int
 
 
-def _pooled(lineups: Sequence[Lineup]) -> MatchResult:
+def _play(tables: Sequence[Table], task: _Task) -> Outcomes:
+    return tables[task.table].play(task.deals)
+
+
+def _pooled(lineups: Sequence[Lineup], scoring: Scoring) -> MatchResult:
     """Runs whose score never varies may be alike by being perfect. Others are copies."""
     for (j, one), (k, other) in itertools.combinations(enumerate(lineups, 1), 2):
         if one.checksum == other.checksum and len(one.scores_seen) > 1:
@@ -237,4 +248,4 @@ def _pooled(lineups: Sequence[Lineup]) -> MatchResult:
                 f"runs {j} ({one.names[0]}) and {k} ({other.names[0]}) played every game alike, "
                 "so they cannot count as two seeds: give each run once"
             )
-    return results.pooled([lineup.result() for lineup in lineups])
+    return results.pooled([lineup.result() for lineup in lineups], scoring)

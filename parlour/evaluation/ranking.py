@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from parlour.display.pages import Rows
-from parlour.evaluation.intervals import Estimate, across_seeds, average
+from parlour.engine.scoring import WIN_RATE
+from parlour.evaluation.intervals import Bounds, Estimate, across_seeds, average
 from parlour.evaluation.results import MatchResult
 
-Results = Mapping[tuple[int, ...], MatchResult]  # By seating: indices into the players.
+Results = Mapping[tuple[int, ...], MatchResult]  # By pairing: indices into the players.
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,9 @@ class Standing:
     """A player's or a method's line in a ranking, with its `name` and its mean `draw_rate`."""
 
     name: str
-    score: Estimate  # The win rate over all its matches; in solitaire, the mean return.
+    score: Estimate  # Its win rate or mean return over all its matches, as the game is scored.
     draw_rate: float
-    rating: Estimate | None = None  # In Elo points, where the players met each other.
+    rating: Estimate | None = None  # In Elo points, where players met and are scored by wins.
     seeds: tuple[Estimate, ...] = ()  # A method's score for each of its training runs.
 
 
@@ -35,23 +36,38 @@ class Lead:
 def of_players(
     names: Sequence[str], results: Results, ratings: Sequence[Estimate]
 ) -> tuple[list[Standing], Rows]:
-    """The standings, best first, and their cross table. Solitaire has no ratings and no table."""
-    if not ratings:
+    """The standings, best first, and their cross table, which solitaire lacks.
+
+    The order is that of the `ratings`, or of the scores if there are none.
+    """
+    sample = next(iter(results.values()))
+    if len(sample.players) == 1:
         alone = [Standing(name, results[k,].score, 0.0) for k, name in enumerate(names)]
-        return sorted(alone, key=lambda standing: -standing.score.mean), []
-    wins, draws = {}, {}  # Of each player against each other one.
+        return sorted(alone, key=_strength, reverse=True), []
+
+    scores, draws = {}, {}  # Of each player against each other one.
     for (one, other, *more), result in results.items():
-        wins[one, other], draws[one, other] = result.win_rate[0], result.draw_rate[0].mean
+        scores[one, other], draws[one, other] = result.score, result.draw_rate[0].mean
         if not more:
-            wins[other, one], draws[other, one] = result.win_rate[1], result.draw_rate[1].mean
-    order = sorted(range(len(names)), key=lambda k: -ratings[k].mean)
-    standings, rows = [], [["", *(str(place) for place in range(1, len(order) + 1))]]
+            scores[other, one], draws[other, one] = result.scores[1], result.draw_rate[1].mean
+    standings = []
+    for k, name in enumerate(names):
+        pairs = [pair for pair in scores if pair[0] == k]
+        score = average([scores[pair] for pair in pairs])
+        drawn = fmean(draws[pair] for pair in pairs)
+        standings.append(Standing(name, score, drawn, ratings[k] if ratings else None))
+
+    order = sorted(range(len(names)), key=lambda k: _strength(standings[k]), reverse=True)
+    spec = ".1%" if sample.measure == WIN_RATE else "+.3f"
+    rows = [["", *(str(place) for place in range(1, len(order) + 1))]]
     for place, k in enumerate(order, 1):
-        pairs = [pair for pair in wins if pair[0] == k]
-        score, drawn = average([wins[p] for p in pairs]), fmean(draws[p] for p in pairs)
-        standings.append(Standing(names[k], score, drawn, ratings[k]))
-        rows.append([str(place), *("" if j == k else f"{wins[k, j].mean:.1%}" for j in order)])
-    return standings, rows
+        cells = ["" if j == k else format(scores[k, j].mean, spec) for j in order]
+        rows.append([str(place), *cells])
+    return [standings[k] for k in order], rows
+
+
+def _strength(standing: Standing) -> float:
+    return (standing.rating or standing.score).mean
 
 
 def of_methods(methods: Mapping[str, MatchResult]) -> list[Standing]:
@@ -60,13 +76,13 @@ def of_methods(methods: Mapping[str, MatchResult]) -> list[Standing]:
     for name, result in methods.items():
         draws = result.draw_rate[0].mean if result.draw_rate else 0.0
         standings.append(Standing(name, result.score, draws, seeds=result.seeds or (result.score,)))
-    return sorted(standings, key=lambda standing: -standing.score.mean)
+    return sorted(standings, key=_strength, reverse=True)
 
 
-def leads(standings: Sequence[Standing], of_rates: bool) -> list[Lead]:
+def leads(standings: Sequence[Standing], bounds: Bounds) -> list[Lead]:
     """Each pair of methods of which at least one has several seeds."""
     return [
-        Lead(one.name, other.name, across_seeds(one.seeds, other.seeds, of_rates=of_rates))
+        Lead(one.name, other.name, across_seeds(one.seeds, other.seeds, bounds=bounds))
         for one, other in itertools.combinations(standings, 2)
         if len(one.seeds) + len(other.seeds) > 2
     ]

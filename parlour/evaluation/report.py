@@ -6,13 +6,12 @@ from typing import Any
 
 from parlour.display import pages
 from parlour.display.pages import Block, Rows
-from parlour.evaluation import saved
+from parlour.engine.scoring import WIN_RATE
+from parlour.evaluation import results, saved
 from parlour.evaluation.gates import Verdict
 from parlour.evaluation.ranking import Lead, Standing
 from parlour.evaluation.results import MatchResult, notes_on, rows_of, with_interval
 from parlour.support import __version__, counted
-
-CAPTION = "The row's win rate against the column in every other seat, by place:"
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,22 +63,37 @@ class Report:
 
     def _figures(self) -> list[Block]:
         first = self.matches[0]
-        notes = [*self._notes, *(line for match in self.matches for line in notes_on(match))]
+        if not self.ranking:
+            return [rows_of(first), (*_by_seat(first), *self._all_notes())]
+        blocks: list[Block] = [_ranking(self.ranking, first.measure)]
+        if self._cross_table:
+            score = results.in_words(first.measure)
+            caption = f"The row's {score} against the column in every other seat, by place:"
+            blocks += [(caption,), self._cross_table]
+        spec = "+.2%" if first.measure == WIN_RATE else "+.3f"
+        leads = (f"{x.method} less {x.over}: {x.difference:{spec}}" for x in self.leads)
+        return [*blocks, tuple(leads), self._all_notes()]
+
+    def _all_notes(self) -> tuple[str, ...]:
+        notes = [results.how_scored(self.matches[0]), *self._notes]
+        notes += [line for match in self.matches for line in notes_on(match)]
         played = [*self.matches, *(match.baseline for match in self.matches if match.baseline)]
         made_none = not any(any(match.forfeits + match.replaced) for match in played)
         if made_none and self._about["on_illegal"] != "raise":
             notes.append("No player forfeited a game or had a move replaced.")
-        if not self.ranking:
-            seats = (f"seat {k} wins {rate.mean:.2%}" for k, rate in enumerate(first.seat_win_rate))
-            return [rows_of(first), tuple(filter(None, [", ".join(seats), *notes]))]
-        spec = "+.2%" if first.win_rate else "+.3f"
-        leads = (f"{x.method} less {x.over}: {x.difference:{spec}}" for x in self.leads)
-        cross_table: list[Block] = [(CAPTION,), self._cross_table] if self._cross_table else []
-        return [_ranking(self.ranking, first), *cross_table, tuple(leads), tuple(notes)]
+        return tuple(notes)
 
 
-def _ranking(ranking: tuple[Standing, ...], sample: MatchResult) -> Rows:
-    score, spec = ("wins", ".2%") if sample.win_rate else ("return", "+.3f")
+def _by_seat(result: MatchResult) -> list[str]:
+    """A line on how often each seat won, if wins are what counts."""
+    if result.measure != WIN_RATE:
+        return []
+    seats = (f"seat {k} wins {rate.mean:.2%}" for k, rate in enumerate(result.seat_win_rate))
+    return [", ".join(seats)]
+
+
+def _ranking(ranking: tuple[Standing, ...], measure: str) -> Rows:
+    score, spec = "wins" if measure == WIN_RATE else "return", results.score_format(measure)
     rows = []
     for place, standing in enumerate(ranking, 1):
         if standing.rating:
@@ -91,7 +105,7 @@ def _ranking(ranking: tuple[Standing, ...], sample: MatchResult) -> Rows:
         else:
             heading = ["player", score, "95% interval"]
             cells = with_interval(standing.score, spec)
-        if sample.win_rate:
+        if measure == WIN_RATE:
             heading.append("draws")
             cells.append(f"{standing.draw_rate:.2%}")
         rows.append([f"{place}. {standing.name}", *cells])

@@ -11,15 +11,20 @@ from typing import Any
 import msgspec
 
 from parlour import registry
-from parlour.engine import Game, Settings, as_keywords
-from parlour.evaluation.results import RATES, MatchResult
+from parlour.engine import Game, Settings, as_keywords, scoring_of
+from parlour.evaluation.intervals import Estimate
+from parlour.evaluation.results import MatchResult
 from parlour.players import Player, Source, loading, source_of
+from parlour.players.seating import ALL, SEATINGS
 from parlour.support import checks, files
 
 FORMAT = 1
+LOADER_IN_NAME = re.compile(r"loader=([\w.]+:[\w.]+)", re.IGNORECASE)
 
 
-class _Stored(msgspec.Struct):
+class _File(msgspec.Struct):
+    """The keys that a baseline needs."""
+
     game: str
     settings: dict[str, Any]
     players: list[str]
@@ -27,32 +32,80 @@ class _Stored(msgspec.Struct):
     format: int = FORMAT  # 0.1.0 stored none of the keys from here on.
     sources: list[Source] = []
     on_illegal: str = "raise"
-    methods: dict[str, Any] = {}
+    methods: dict[str, list[str]] = {}
+
+
+@dataclass(frozen=True)
+class Opponent:
+    """A player that the saved result's first player met."""
+
+    name: str
+    source: Source
+    knows_loader: bool  # Before 0.3, a source did not say which loader had read its file.
+
+    def is_same(self, player: Player) -> bool:
+        source = source_of(player)
+        ignored = {"transfer"}  # It allows a model to play, and changes none of its moves.
+        if not self.knows_loader and self.name == player.name:
+            ignored.add("loader")
+        return _without(self.source, ignored).is_same(_without(source, ignored))
+
+
+@dataclass(frozen=True)
+class SavedMatch:
+    opponents: list[Opponent]
+    result: MatchResult
+
+    @property
+    def depends_on_seating(self) -> bool:
+        """Against copies of one opponent, every seating gives the first player the same games."""
+        return any(each.source != self.opponents[0].source for each in self.opponents)
+
+    def was_against(self, players: Sequence[Player]) -> bool:
+        if self.result.seating != ALL:
+            pairs = zip(self.opponents, players, strict=True)
+            return all(opponent.is_same(player) for opponent, player in pairs)
+        unmatched = list(self.opponents)  # They may be named in any order.
+        for player in players:
+            same = next((opponent for opponent in unmatched if opponent.is_same(player)), None)
+            if same is None:
+                return False
+            unmatched.remove(same)
+        return True
 
 
 @dataclass(frozen=True)
 class SavedResult:
-    """The matches of a saved result's first player, each with its opponents' sources."""
+    """The matches of a saved result's first player, which came from `source`."""
 
     path: str
     source: Source
-    matches: list[tuple[list[Source], MatchResult]]
+    matches: list[SavedMatch]
+
+    @property
+    def seating(self) -> str | None:
+        """The seating that a match needs to be compared with this one, or None if any will do."""
+        first = self.matches[0]  # If there are several, each is against copies of one opponent.
+        return first.result.seating if first.depends_on_seating else None
 
     def against(self, opponents: Sequence[Player]) -> MatchResult:
+        """The saved match against these very opponents. It raises if there is none."""
         for opponent in opponents:
             if not source_of(opponent).identified:
                 raise ValueError(
                     f"nothing tells whether the baseline {self.path} played this {opponent.name}: "
                     "name it with parlour.Player(..., name=...), there and here"
                 )
-        for sources, result in self.matches:
-            if all(_is_same(result, k, sources[k], each) for k, each in enumerate(opponents)):
-                return result
-        theirs = " or ".join(", ".join(result.players[1:]) for _, result in self.matches)
+        for match in self.matches:
+            if match.was_against(opponents):
+                return match.result
+        theirs = " or ".join(", ".join(match.result.players[1:]) for match in self.matches)
         ours = ", ".join(opponent.name for opponent in opponents)
         fault = f"it played {theirs}, and this match is against {ours}"
         if theirs == ours:
             fault += " (the name is the same, but its file or options are not)"
+        elif self.seating not in (None, ALL):
+            fault += " (with its rotated seating, the order counts too)"
         raise ValueError(f"the baseline {self.path} has other opponents: {fault}")
 
 
@@ -60,8 +113,10 @@ def path_of(baseline: Any) -> str | None:
     """The path, if this baseline is a saved result and not a player."""
     if isinstance(baseline, Player) and not baseline.perception:
         baseline = baseline.policy
-    text = os.fspath(baseline) if isinstance(baseline, str | os.PathLike) else ""
-    if text.isidentifier() or not text:  # A bot's name, or an object.
+    if not isinstance(baseline, str | os.PathLike):
+        return None
+    text = str(os.fspath(baseline))
+    if text.isidentifier() or not text:  # It stands for a bot's name.
         return None
     file = files.path(text)
     if file.suffix.lower() == ".json" or files.is_stream(file):
@@ -69,7 +124,8 @@ def path_of(baseline: Any) -> str | None:
     if not file.is_file():
         return None
     with file.open("rb") as opened:
-        return text if b"{" in opened.read(8) else None
+        start = opened.read(8)  # Enough to get past the mark of any encoding.
+    return text if b"{" in start else None
 
 
 def read(path: str, game: Game, settings: Settings, on_illegal: str) -> SavedResult:
@@ -80,75 +136,100 @@ def read(path: str, game: Game, settings: Settings, on_illegal: str) -> SavedRes
             raise ValueError("it is empty, as a shell's > leaves a file before the command starts")
         fields = json.loads(content)
         checks.readable(fields, FORMAT)
-        stored = msgspec.convert(fields, _Stored)
+        stored = msgspec.convert(fields, _File)
         _check_same_experiment(stored, game, settings, on_illegal)
-        return _result(path, stored, game, settings.players)
+        sources = _sources(stored, game)
+        matches = _matches(stored, sources, settings.players, scoring_of(game, settings).measure)
+        return SavedResult(path, sources[0], matches)
     except (ValueError, TypeError, RecursionError, msgspec.ValidationError) as cause:
         raise ValueError(f"the baseline {path} cannot serve as a saved result: {cause}") from None
 
 
-def _check_same_experiment(
-    stored: _Stored, game: Game, settings: Settings, on_illegal: str
-) -> None:
+def _check_same_experiment(stored: _File, game: Game, settings: Settings, on_illegal: str) -> None:
     if stored.game != game.name:
         raise ValueError(f"it is of another game: {checks.shown(stored.game)}, not {game.name!r}")
     if stored.methods:
         raise ValueError("it compares methods, and a baseline is one player's result")
     # A setting that is newer than the file takes its default, which is how the game then played.
-    theirs = as_keywords(registry.configure(game.address, stored.settings)[1])
-    theirs["on_illegal"] = stored.on_illegal
+    _, stored_settings = registry.configure(game.address, stored.settings)
+    there = as_keywords(stored_settings) | {"on_illegal": stored.on_illegal}
+    here = as_keywords(settings) | {"on_illegal": on_illegal}
     differences = [
-        f"{name}={checks.shown(theirs[name])} there and {checks.shown(value)} here"
-        for name, value in (as_keywords(settings) | {"on_illegal": on_illegal}).items()
-        if value != theirs[name]
+        f"{name}={checks.shown(there[name])} there and {checks.shown(here[name])} here"
+        for name in here
+        if there[name] != here[name]
     ]
     if differences:
         raise ValueError(f"it has other settings: {'; '.join(differences)}")
 
 
-def _result(path: str, stored: _Stored, game: Game, seats: int) -> SavedResult:
-    names, bots = stored.players, ["random", *game.bots]
-    sources = stored.sources or [source_of(loading.parse(name)) for name in names]
-    sources = [replace(each, player=checks.canonical(each.player, bots)) for each in sources]
-    if not stored.matches or not min(seats, 2) <= len(names) == len(sources):
-        raise ValueError("it lacks a match, a player or a player's source")
-    # The first player's matches come first: the only one, or one against each other player.
+def _sources(stored: _File, game: Game) -> list[Source]:
+    """The source of each player. For a file of 0.1.0, it is what the player's name spells."""
+    sources = stored.sources or [source_of(loading.parse(name)) for name in stored.players]
+    if len(sources) != len(stored.players):
+        raise ValueError("it lacks a player or a player's source")
+    bots = ["random", *game.bots]
+    return [replace(source, player=checks.canonical(source.player, bots)) for source in sources]
+
+
+def _matches(stored: _File, sources: list[Source], seats: int, measure: str) -> list[SavedMatch]:
+    """The first player's matches, which come first in the file."""
+    names = stored.players
+    if not stored.matches or len(names) < min(seats, 2):
+        raise ValueError("it lacks a match or a player")
     if seats == 1 or (len(stored.matches) == 1 and len(names) >= seats):
-        opponents = [list(range(1, seats))]
-    else:
-        opponents = [[other] * (seats - 1) for other in range(1, len(names))]
+        lineups = [list(range(seats))]
+    else:  # In a ranking, the first player meets copies of each other one.
+        lineups = [[0] + [other] * (seats - 1) for other in range(1, len(names))]
+
     matches = []
-    for others, result in zip(opponents, stored.matches, strict=False):
-        if result.players != tuple(names[k] for k in [0, *others]) or not _is_possible(result):
+    for lineup, result in zip(lineups, stored.matches, strict=False):
+        if result.players != tuple(names[k] for k in lineup) or not _is_possible(result):
             raise ValueError(f"the match of {', '.join(result.players)} is damaged")
+        opponents = [_opponent(names[k], sources[k], result) for k in lineup[1:]]
         alone = replace(result, baseline=None, difference=None)
-        matches.append(([sources[k] for k in others], alone))
-    return SavedResult(path, sources[0], matches)
+        matches.append(SavedMatch(opponents, _scored_by(measure, alone)))
+    return matches
+
+
+def _opponent(name: str, source: Source, result: MatchResult) -> Opponent:
+    if result.forfeits:  # Results have counted forfeits, and sources have had loaders, since 0.3.
+        return Opponent(name, source, knows_loader=True)
+    if spelt := LOADER_IN_NAME.search(name):
+        with_loader = replace(source, options=source.options | {"loader": spelt[1]})
+        return Opponent(name, with_loader, knows_loader=True)
+    return Opponent(name, source, knows_loader=False)
+
+
+def _scored_by(measure: str, result: MatchResult) -> MatchResult:
+    """Before 0.4, every game of several seats was scored by wins, even one with stakes.
+
+    The result's mean return serves as it is, but its seeds' scores are of the wrong measure.
+    """
+    is_rescored = result.measure != measure and len(result.players) > 1
+    return replace(result, measure=measure, seeds=() if is_rescored else result.seeds)
+
+
+def _without(source: Source, options: set[str]) -> Source:
+    kept = {name: value for name, value in source.options.items() if name not in options}
+    return replace(source, options=kept)
 
 
 def _is_possible(result: MatchResult) -> bool:
     seats = len(result.players)
-    rates = [rate for name in RATES for rate in getattr(result, name)]
-    everything = *rates, *result.mean_return, *result.seeds
+    tables = result.win_rate, result.draw_rate, result.loss_rate, result.seat_win_rate
+    rates = [rate for table in tables for rate in table]
+    rates_wanted = seats if seats > 1 else 0  # Solitaire has none.
     return (
         result.games > 0
+        and result.seating in SEATINGS
         and len(result.mean_return) == seats
-        and {len(getattr(result, name)) for name in RATES} == {seats if seats > 1 else 0}
-        and {len(result.forfeits), len(result.replaced)} <= {0, seats}
+        and all(len(table) == rates_wanted for table in tables)
+        and all(len(counts) in (0, seats) for counts in (result.forfeits, result.replaced))
         and all(rate.low >= 0 and rate.high <= 1 for rate in rates)
-        and all(x.low <= x.mean <= x.high and 0 < x.high - x.low < math.inf for x in everything)
+        and all(map(_is_interval, [*rates, *result.mean_return, *result.seeds]))
     )
 
 
-def _is_same(result: MatchResult, k: int, stored: Source, opponent: Player) -> bool:
-    """Whether this is the `k`th opponent of a saved match. `transfer` changes no move."""
-    source = source_of(opponent)
-    theirs, ours = dict(stored.options), dict(source.options)
-    if result.forfeits == ():  # It is from before 0.3, when only a name told of a loader.
-        name = result.players[k + 1]
-        if spelt := re.search(r"loader=([\w.]+:[\w.]+)", name, re.IGNORECASE):
-            theirs["loader"] = spelt[1]
-        elif name == opponent.name:  # The user named it.
-            ours.pop("loader", None)
-    theirs["transfer"] = ours["transfer"] = True
-    return replace(stored, options=theirs).is_same(replace(source, options=ours))
+def _is_interval(value: Estimate) -> bool:
+    return value.low <= value.mean <= value.high and 0 < value.high - value.low < math.inf

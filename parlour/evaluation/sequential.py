@@ -3,12 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from statistics import fmean
+from statistics import fmean, variance
 from typing import NamedTuple
+
+import numpy as np
 
 from parlour.engine import Array
 from parlour.evaluation import intervals
-from parlour.evaluation.intervals import Estimate, Tally
+from parlour.evaluation.intervals import RATE, Bounds, Estimate, Tally
 
 # Stopping at these odds gives each error a chance of at most 1 in 31...
 LOG_ODDS = math.log(30)
@@ -16,13 +18,14 @@ LOG_ODDS = math.log(30)
 SEPARATION = 4.1
 # An estimate this many standard errors from a hypothesis rules it out, however fine the margin.
 OVERWHELMING = 4.0
+# A gate gives up if it could not decide even were its estimates this many standard errors out.
+HOPE = 2.0
 SHORTEST_STAGE, LONGEST_STAGE = 256, 2048  # Deals between two looks at the evidence.
 
 
 class Evidence(NamedTuple):
     difference: float
     variance: float  # Of that estimate.
-    luck: float  # The part of it that more games would take away.
 
     def verdict(self, bad: float, good: float) -> bool | None:
         """True if the difference is `good`, False if it is `bad`, or None if it is too soon."""
@@ -34,10 +37,6 @@ class Evidence(NamedTuple):
             or gap / 2 + abs(lean) >= OVERWHELMING * error
         )
         return lean > 0 if decided else None
-
-    def games_cannot_help(self, gap: float) -> bool:
-        """Whether the games' luck is now small, beside both the gap and the other doubts."""
-        return math.sqrt(self.luck) < min(gap / 8, math.sqrt(self.variance) / 4)
 
 
 def stages(cap: int) -> Iterator[int]:
@@ -51,20 +50,26 @@ def stages(cap: int) -> Iterator[int]:
 class Comparison:
     """A player's scores beside a baseline's, played or `stored`. Each may have several seeds."""
 
-    def __init__(self, of_rates: bool = True, stored: Sequence[Estimate] = ()) -> None:
-        self.of_rates, self.stored = of_rates, stored
-        least = 0 if of_rates else -1
-        self._own: dict[int, Tally] = defaultdict(lambda: Tally(least, 1))
-        self._other: dict[int, Tally] = defaultdict(lambda: Tally(least, 1))
-        self._paired = Tally(-1, 1)
+    def __init__(self, bounds: Bounds = RATE, stored: Sequence[Estimate] = ()) -> None:
+        self.bounds, self.stored = bounds, stored
+        self._own: dict[int, Tally] = defaultdict(lambda: Tally(*bounds))
+        self._other: dict[int, Tally] = defaultdict(lambda: Tally(*bounds))
+        self._paired = Tally(*intervals.of_difference(bounds))  # Of the means over the seeds.
 
     def add(self, own: Sequence[Array], other: Sequence[Array] = ()) -> None:
-        """The scores of more deals, for each seed of the player and of the baseline."""
+        """Take in the scores of more deals, for each seed of the player and of the baseline."""
         for tallies, seeds in (self._own, own), (self._other, other):
             for seed, scores in enumerate(seeds):
                 tallies[seed].add(scores)
-        if len(own) == len(other) == 1:
-            self._paired.add(own[0] - other[0])
+        if other:
+            self._paired.add(np.mean(own, axis=0) - np.mean(other, axis=0))
+            # Twins show no difference, but the next one may be as large as their scores lie apart.
+            ends = [end for tally in self._played for end in tally.extremes]
+            self._paired.expect(*intervals.of_difference((min(ends), max(ends))))
+
+    @property
+    def _played(self) -> list[Tally]:
+        return [*self._own.values(), *self._other.values()]
 
     @property
     def own(self) -> list[Estimate]:
@@ -80,7 +85,7 @@ class Comparison:
 
     def difference(self) -> Estimate:
         if self.has_seeds:
-            return intervals.across_seeds(self.own, self.baseline, of_rates=self.of_rates)
+            return intervals.across_seeds(self.own, self.baseline, bounds=self.bounds)
         if self.stored:
             return intervals.unpaired(self.own[0], self.stored[0])
         return self._paired.estimate()
@@ -88,15 +93,41 @@ class Comparison:
     def evidence(self) -> Evidence:
         if self.has_seeds:
             found = intervals.across_seeds(self.own, self.baseline)
-            sides = filter(None, [self._own, self._other])
-            luck = sum(fmean(tally.variance() for tally in side.values()) for side in sides)
-            return Evidence(found.mean, intervals.error(found) ** 2, luck)
-        own = self._own[0]
+            return Evidence(found.mean, intervals.error(found) ** 2)
         if self.stored:
-            variance = own.variance() + intervals.error(self.stored[0]) ** 2
-            return Evidence(own.mean - self.stored[0].mean, variance, own.variance())
-        # Twins show no difference, but the next one may be as large as their scores lie apart.
-        ends = [*own.extremes, *self._other[0].extremes]
-        span = max(ends) - min(ends)
-        variance = self._paired.variance((-span, span))
-        return Evidence(self._paired.mean, variance, variance)
+            own, stored = self._own[0], self.stored[0]
+            return Evidence(own.mean - stored.mean, own.variance + intervals.error(stored) ** 2)
+        return Evidence(self._paired.mean, self._paired.variance)
+
+    def games_cannot_help(self, bad: float, good: float) -> bool:
+        """Whether a saved interval, or the spread between seeds, will keep the question open."""
+        sides = [list(side.values()) for side in (self._own, self._other) if side]
+        luck = sum(map(_luck, sides))
+        now = self.evidence()
+        if math.sqrt(luck) < min((good - bad) / 8, math.sqrt(now.variance) / 4):
+            return True  # The games' luck is small, beside both the gap and the other doubts.
+
+        lasting = sum(map(_lasting_variance, sides))
+        if self.stored:
+            lasting += intervals.error(intervals.across_seeds(self.stored)) ** 2
+        if not lasting:
+            return False
+        # At best, endless games would move the difference this far towards one of the answers.
+        drift = HOPE * math.sqrt(luck if self.stored else self._paired.variance)
+        best_cases = [Evidence(now.difference + shift, lasting) for shift in (-drift, drift)]
+        return all(case.verdict(bad, good) is None for case in best_cases)
+
+
+def _luck(seeds: Sequence[Tally]) -> float:
+    """The variance that the luck of the games gives to one seed's score."""
+    return fmean(seed.variance for seed in seeds)
+
+
+def _lasting_variance(seeds: Sequence[Tally]) -> float:
+    """On a hopeful view, the part of the variance across these seeds that no games can remove."""
+    if len(seeds) == 1:
+        return 0.0
+    freedom, luck = len(seeds) - 1, _luck(seeds)
+    beyond_luck = max(0.0, variance(seed.mean for seed in seeds) - luck)
+    spread = max(0.0, math.sqrt(beyond_luck) - HOPE * math.sqrt(luck / freedom))
+    return (intervals.student(freedom) / intervals.Z * spread) ** 2 / len(seeds)

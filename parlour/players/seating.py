@@ -11,6 +11,9 @@ from parlour.engine.loop import CALLER, SEATING_TYPE
 from parlour.players.player import Player, Pool
 from parlour.players.seated import Seated, chance, seat_player
 
+ALL, ROTATED = "all", "rotated"
+SEATINGS = ALL, ROTATED  # How a match may seat its players.
+
 
 class Plan(NamedTuple):
     # By a pool's opponent, the agent's seat, then the seat. None is the caller.
@@ -42,10 +45,25 @@ def against(opponent: Any, game: Game, settings: Settings, agent: Seated | None 
     return Plan(seats, pool.weights)
 
 
-def rotated(players: Sequence[Seated]) -> Plan:
-    """The first player in the agent's seat, and the rest after it in order."""
+def orders(players: int, seating: str) -> list[tuple[int, ...]]:
+    """The orders in which a match's players may follow each other, each from the first player."""
+    others = range(1, players)
+    if seating == ROTATED:
+        return [(0, *others)]
+    return [(0, *order) for order in itertools.permutations(others)]
+
+
+def rotated(players: Sequence[Seated], seating: str = ROTATED) -> Plan:
+    """The first player in the agent's seat, and the rest after it in one of the `orders`.
+
+    Each deal draws its order, as it would a pool's opponent.
+    """
     n = len(players)
-    return Plan([[[players[(seat - agent) % n] for seat in range(n)] for agent in range(n)]])
+    seats = [
+        [[players[order[(seat - agent) % n]] for seat in range(n)] for agent in range(n)]
+        for order in orders(n, seating)
+    ]
+    return Plan(seats, [1.0] * len(seats))
 
 
 def seatings(plan: Plan, settings: Settings, called: dict[int, Seated], watched: bool) -> Array:

@@ -71,12 +71,12 @@ def _work(job: bytes, parent: Any) -> None:
             threading.Thread(target=watch, daemon=True).start()
             outcome: Any = pickle.loads(job)(), None
     except BaseException as error:
-        outcome = None, _portable(error)
+        outcome = None, portable(error)
     with contextlib.suppress(OSError):
         parent.send_bytes(cloudpickle.dumps(outcome))
 
 
-def _portable(error: BaseException) -> BaseException:
+def portable(error: BaseException) -> BaseException:
     """An error that the parent can rebuild, which one with arguments of its own may not be."""
     trace = "".join(traceback.format_exception(error))
     try:

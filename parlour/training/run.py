@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from parlour import registry
+from parlour.engine import scoring_of
 from parlour.evaluation.intervals import Estimate, across_seeds
 from parlour.support import files, jobs
 from parlour.training import archive, distributed, folder, loop, resuming
@@ -112,13 +113,13 @@ def _train_seed(task: Task, options: dict[str, Any], out: Path, seed: int) -> Ru
 
 def _pooled(task: Task, out: Path, runs: list[Run]) -> Run:
     """The seeds' means, with their spread in the intervals."""
-    first, of_rates = runs[0], task.settings.players > 1
+    first, bounds = runs[0], scoring_of(task.game, task.settings).score_bounds
     curve = []
     for steps, *_ in first.curve:
         points = [_curve_at(run, steps) for run in runs]
-        curve.append([steps, *dataclasses.astuple(across_seeds(points, of_rates=of_rates))])
+        curve.append([steps, *dataclasses.astuple(across_seeds(points, bounds=bounds))])
     seeds = {f"seed {task.config.seed + k}": run.scores["agent"] for k, run in enumerate(runs)}
-    mean = {"agent": across_seeds(list(seeds.values()), of_rates=of_rates)}
+    mean = {"agent": across_seeds(list(seeds.values()), bounds=bounds)}
     bots = {name: score for name, score in first.scores.items() if name != "agent"}
     return dataclasses.replace(
         first,

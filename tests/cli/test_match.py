@@ -71,7 +71,7 @@ def test_the_table_has_the_figures_of_the_function(run):
     assert (code, err) == (0, "")
     assert out.startswith("olympics slots=3: 100 games on 50 deals, seed 4\n")
     table, last_line = str(result).split("\n\n")
-    assert (table in out, last_line) == (True, "100 games, seed 4")
+    assert (table in out, last_line) == (True, "100 games, seed 4, scored by win rate")
     assert f"{result.win_rate[0].low:.2%} to {result.win_rate[0].high:.2%}" in out
 
 
@@ -104,7 +104,7 @@ def test_more_players_than_seats_make_a_cross_table(run, seats, seatings):
     lines = run(words)[1].splitlines()
     order = [line.split()[1] for line in lines[3:7]]
     assert order[:2] == ["d", "c"]
-    rows = dict(zip(order, lines[-6:-2], strict=True))
+    rows = dict(zip(order, lines[-7:-3], strict=True))
     for match in matches:
         for k, name in enumerate(match["players"][: 2 if seats == 2 else 1]):
             score = (match["win_rate"] or match["mean_return"])[k]["mean"]

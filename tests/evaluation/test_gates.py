@@ -45,7 +45,7 @@ def test_a_run_that_is_undecided_at_the_cap_fails_and_says_so(capsys):
     words = "recent recent --baseline recent --margin 0.01% --games 700"
     (verdict,) = judged(capsys, words)["gates"]
     assert (verdict["passed"], verdict["decided"], verdict["games"]) == (False, False, 700)
-    with pytest.raises(AssertionError, match="undecided after 700 games"):
+    with pytest.raises(AssertionError, match=r"needs more games.\s+In\s+700\s+games"):
         gate("recent", baseline="recent", margin=0.0001, games=700)
 
 
@@ -91,10 +91,11 @@ def test_a_baseline_alone_passes_nobody_on_too_few_games(player, games, capsys):
 def test_a_baseline_alone_has_a_margin_of_two_points_and_says_so():
     report = gate("recent", baseline="recent")
     (verdict,) = report.gates
-    assert (verdict.gate, verdict.limit, verdict.detectable) == ("baseline", 0.02, 0.02)
+    assert (verdict.gate, verdict.limit) == ("baseline", 0.02)
     assert verdict.games == gate("recent", baseline="recent", margin="2%").gates[0].games
-    assert '"worse by 0.02" (the default margin)' in " ".join(str(report).split())
-    with pytest.raises(AssertionError, match="decided for"):
+    assert str(verdict).startswith("passed: recent is as good as the baseline. In 512 games")
+    assert str(verdict).endswith("a loss of 0.02, which is the default margin.")
+    with pytest.raises(AssertionError, match=r"^FAILED: card_counter is worse than the baseline"):
         gate("card_counter", baseline=STRONG)  # Three points worse.
 
 
@@ -122,7 +123,7 @@ def stubborn(observations, masks):
 @pytest.mark.parametrize("limits", [{"at_least": 0.5}, {"baseline": "proportional"}])
 @pytest.mark.parametrize("others", [[stubborn], ["random", stubborn]])
 def test_no_gate_passes_on_an_opponents_forfeits(limits, others):
-    with pytest.raises(AssertionError, match=r"an\s+opponent\s+forfeited") as caught:
+    with pytest.raises(AssertionError, match=r"An\s+opponent\s+forfeited") as caught:
         parlour.gate("olympics", ["random", *others], 600, on_illegal="forfeit", **limits)
     assert "100.00%" in str(caught.value)  # The table has the games as they went.
 
@@ -146,7 +147,7 @@ def test_a_rare_forfeit_costs_a_gate_only_that_game():
 def test_a_failure_starts_with_the_gate_that_failed_and_holds_the_table():
     with pytest.raises(AssertionError) as caught:
         gate(WEAK, at_least=0.1, baseline=STRONG, games=400)
-    assert str(caught.value).startswith(f"FAILED: {WEAK}'s win rate against recent less the")
+    assert str(caught.value).startswith(f"FAILED: {WEAK} is worse than the baseline.")
     result = parlour.match("tropico", [WEAK, "recent"], 400, baseline=STRONG)
     assert str(result).split("\n\n")[0] in str(caught.value)
     assert caught.traceback[-1].ishidden(caught)

@@ -37,7 +37,7 @@ def test_the_test_file_passes_and_fails_for_a_weak_agent():
         module["AGENT"] = "card_counter"
         test()
         module["AGENT"] = "recent,notebook=2"
-        with pytest.raises(AssertionError, match=r"^FAILED: recent,notebook=2's win rate"):
+        with pytest.raises(AssertionError, match=r"^FAILED: recent,notebook=2 is "):
             test()
 
 

@@ -1,9 +1,19 @@
+import math
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from parlour import Estimate
-from parlour.evaluation.intervals import Tally, clustered_mean, clustered_rate, estimate
+from parlour.evaluation.intervals import (
+    UNBOUNDED,
+    Tally,
+    across_seeds,
+    clustered_mean,
+    clustered_rate,
+    estimate,
+)
+from parlour.evaluation.sequential import Comparison
 
 
 @pytest.mark.parametrize("deals", [2, 10, 100, 1000])
@@ -21,7 +31,7 @@ def test_wins_and_losses_are_covered_at_every_rate(deals):
 @pytest.mark.parametrize("deals", [10, 30, 300])
 def test_skewed_returns_with_no_known_extremes_are_covered(deals):
     runs = np.random.default_rng(0).binomial(54, 1 / 9, (2000, deals)) * 9 / 8 - 54 / 8
-    intervals = [estimate(returns, -1, 1) for returns in runs]
+    intervals = [estimate(returns, *UNBOUNDED) for returns in runs]
     assert np.mean([found.low <= 0 <= found.high for found in intervals]) > 0.94
 
 
@@ -39,9 +49,41 @@ def test_a_run_with_one_outcome_is_not_certain():
     assert every.low == pytest.approx(1 - none.high)
 
 
-def test_returns_past_the_stated_extremes_are_not_clipped():
-    found = estimate(np.array([9.0, 10.0]), -1, 1)
+def test_an_interval_is_cut_at_known_bounds_and_at_no_others():
+    returns = np.array([9.0, 10.0])
+    found = estimate(returns, *UNBOUNDED)
     assert found.low < 9 < 10 < found.high
+    assert estimate(returns, -math.inf, 10).high == 10
+
+
+@pytest.mark.parametrize("bounds", [(-6.75, 54), UNBOUNDED])
+def test_a_rare_and_large_difference_between_returns_is_covered(bounds):
+    """A perfect player scores 54. The other scores 0 in three games of a thousand."""
+    rng, held = np.random.default_rng(0), []
+    for _ in range(200):
+        comparison = Comparison(bounds)
+        comparison.add([54.0 * (rng.random(200) > 0.003)], [np.full(200, 54.0)])
+        held.append(comparison.difference().low <= -0.162 <= comparison.difference().high)
+    assert np.mean(held) >= 0.95
+
+
+@pytest.mark.parametrize(("few", "many"), [(2, 5), (2, 10), (3, 3)])
+def test_a_few_noisy_seeds_against_steady_ones_are_covered(few, many):
+    rng, held = np.random.default_rng(0), []
+    for _ in range(1500):
+        noisy, steady = rng.normal(0, 3, few).tolist(), rng.normal(0, 1, many).tolist()
+        found = across_seeds(
+            [Estimate(x, x, x) for x in noisy], [Estimate(x, x, x) for x in steady]
+        )
+        held.append(found.low <= 0 <= found.high)
+    assert np.mean(held) >= 0.94
+
+
+def test_an_interval_across_seeds_stays_within_what_is_possible():
+    runs = [Estimate(x, x - 0.01, x + 0.01) for x in (-0.9, -0.5)]
+    assert across_seeds(runs).low < -1 == across_seeds(runs, bounds=(-1, 1)).low
+    lead = across_seeds(runs, [Estimate(0.9, 0.8, 1.0)], bounds=(-1, 1))
+    assert (lead.mean, lead.low) == pytest.approx((-1.6, -2))
 
 
 def test_samples_may_come_in_parts():

@@ -35,12 +35,13 @@ def won(record, seat):
 
 def test_every_deal_is_played_in_every_rotation(tmp_path):
     players = [Player("random", name=name) for name in "abc"]
-    result = parlour.match(OLYMPICS, players, 10, record=tmp_path / "games")
+    result = parlour.match(OLYMPICS, players, 10, seating="rotated", record=tmp_path / "games")
     records = list(parlour.read_records(tmp_path / "games"))
     assert result.games == 12
     assert ["".join(record.players) for record in records] == ["abc", "cab", "bca"] * 4
     assert [record.deal for record in records] == [r.deal for r in records[::3] for _ in "abc"]
     assert len({tuple(record.deal) for record in records}) == 4
+    assert "always in this order" in str(result)
 
 
 def test_the_figures_are_those_of_the_games_with_a_deal_as_the_unit(tmp_path):
@@ -100,7 +101,7 @@ def test_a_player_with_state_can_be_its_own_baseline():
     player = Counting()
     result = parlour.match(SOLITAIRE, [player], 200, baseline=player)
     assert result.difference.mean == 0
-    assert result.difference.high < 0.03 < result.score.high - result.score.mean
+    assert result.baseline.score == result.score
 
 
 def test_solitaire_has_a_return_and_no_rates():
@@ -111,6 +112,11 @@ def test_solitaire_has_a_return_and_no_rates():
     assert result.difference.mean == pytest.approx(result.score.mean - result.baseline.score.mean)
     assert result.difference.low > 5
     assert "wins" not in str(result)
+
+
+def test_a_returns_interval_stays_within_what_the_game_can_give():
+    perfect = parlour.match("TropicoBlind-v0", ["recent,notebook=9"], 200).score
+    assert perfect.low < perfect.mean == perfect.high == 54
 
 
 def test_illegal_actions():
@@ -163,6 +169,8 @@ def test_by_default_scoring_recording_and_training_share_no_deal(tmp_path):
         ({"sed": 4}, "did you mean 'seed'"),
         ({"game": "os:sep"}, "unknown setting 'game'"),
         ({"on_illegal": "ignore"}, "on_illegal must be one of"),
+        ({"seating": "random"}, "seating must be one of 'all', 'rotated'"),
+        ({"jobs": 0}, "jobs .--jobs. must be an integer from 1"),
         ({"progress": True}, "progress must be a function"),
         ({"record": True}, "record must be the path of a file"),
         ({"overwrite": "no"}, "overwrite must be True or False"),

@@ -70,14 +70,14 @@ def test_students_quantile(freedom):
     assert intervals.student(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-4)
 
 
-def test_with_exact_scores_the_intervals_across_seeds_are_students_and_welchs():
+def test_with_exact_scores_the_interval_across_seeds_is_students_for_each_method():
     a, b = [0.61, 0.64, 0.62, 0.66], [0.55, 0.61, 0.52]
     exact = [[Estimate(x, x, x) for x in scores] for scores in (a, b)]
-    for found, test in [
-        (intervals.across_seeds(exact[0]), stats.ttest_1samp(a, 0)),
-        (intervals.across_seeds(*exact), stats.ttest_ind(a, b, equal_var=False)),
-    ]:
-        assert (found.low, found.high) == pytest.approx(test.confidence_interval(), rel=1e-4)
+    students = [stats.ttest_1samp(scores, 0).confidence_interval() for scores in (a, b)]
+    found, lead = intervals.across_seeds(exact[0]), intervals.across_seeds(*exact)
+    assert (found.low, found.high) == pytest.approx(students[0], rel=1e-4)
+    width = math.hypot(*(high - low for low, high in students))
+    assert lead.high - lead.low == pytest.approx(width, rel=1e-4)
 
 
 def test_methods_pool_their_seeds(capsys):

@@ -14,6 +14,7 @@ from parlour import Player
 from parlour.cli import main
 
 RELEASED = Path(__file__).parents[1] / "data" / "match-0.1.0.json"  # As the release printed it.
+SAMPLES = RELEASED.parent / "release-0.3.0" / "matches"
 PLAYERS = ["card_counter", "recent"]
 LOADER = "def load(path):\n    return lambda observations, masks: masks.argmax(1)\n"
 
@@ -187,12 +188,65 @@ def test_a_result_of_0_2_0_serves():
     assert report.matches[0].baseline.score.mean == 0.65656
 
 
-def test_a_short_result_leaves_the_default_margin_undecided_and_says_what_it_needs(run):
+def test_results_of_0_3_0_serve(run):
+    Path("rival.py").write_text("def policy(observations, masks):\n    return masks.argmax(1)\n")
+    for name, words in {
+        "two-seats": "tropico card_counter recent",
+        "three-seats": "tropico card_counter recent random -s players=3",
+        "gate": "tropico recent,notebook=5 recent",
+        "function": "olympics proportional rival:policy",
+    }.items():
+        sample = SAMPLES / f"{name}.json"
+        code, out, err = run(f"{words} --baseline {sample} --json")
+        assert code == 0, err
+        (then,), (now,) = json.loads(sample.read_text())["matches"], json.loads(out)["matches"]
+        assert now["baseline"]["win_rate"] == then["win_rate"]
+    del sys.modules["rival"]
+
+
+@pytest.mark.parametrize(
+    ("name", "players", "seating"),
+    [("two-seats", PLAYERS, None), ("three-seats", [*PLAYERS, "random"], "rotated")],
+)
+def test_the_figures_of_0_3_0_can_be_played_again(name, players, seating):
+    (then,) = json.loads((SAMPLES / f"{name}.json").read_text())["matches"]
+    now = parlour.match("tropico", players, then["games"], seating=seating)
+    for figure in "win_rate", "mean_return", "seat_win_rate":
+        for found, wanted in zip(getattr(now, figure), then[figure], strict=True):
+            assert vars(found) == pytest.approx(wanted, abs=1e-12)
+
+
+def test_a_saved_result_is_compared_under_its_own_seating(tmp_path):
+    def against(baseline, *opponents, **keywords):
+        players = ["card_counter", *opponents]
+        return parlour.match("tropico", players, 30, baseline=baseline, **keywords)
+
+    old, new = SAMPLES / "three-seats.json", tmp_path / "new.json"
+    rotated = against(None, "recent", "random", seating="rotated")
+    assert against(old, "recent", "random").win_rate == rotated.win_rate
+    with pytest.raises(ValueError, match="was played with seating='rotated'"):
+        against(old, "recent", "random", seating="all")
+    with pytest.raises(ValueError, match="the order counts too"):
+        against(old, "random", "recent")
+
+    new.write_text(parlour.gate("tropico", [*PLAYERS, "random"], 30, at_least=0).json())
+    assert against(new, "random", "recent").seating == "all"
+    with pytest.raises(ValueError, match="has other opponents"):
+        against(new, "recent", "recent")
+    with pytest.raises(ValueError, match="was played with seating='all'"):
+        against(new, "recent", "random", seating="rotated")
+
+    copies = parlour.gate("tropico", [*PLAYERS, "recent"], 30, at_least=0, seating="rotated")
+    new.write_text(copies.json())
+    assert against(new, "recent", "recent", seating="all").difference.mean == 0
+
+
+def test_a_short_result_soon_leaves_the_default_margin_undecided_and_says_what_it_needs(run):
     Path("old.json").write_text(run("tropico card_counter recent --games 1000 --json")[1])
     code, out, _ = run("tropico card_counter recent --baseline old.json --json")
     (verdict,) = json.loads(out)["gates"]
     assert (code, verdict["decided"], verdict["needs"]) == (1, False, "a longer saved baseline")
-    assert verdict["games"] < 50_000
+    assert verdict["games"] < 5000
 
 
 @pytest.mark.parametrize("before_0_3", [False, True])

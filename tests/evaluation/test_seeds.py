@@ -64,13 +64,20 @@ def test_a_gate_counts_the_spread_between_seeds(folder, tmp_path):
     (tmp_path / "weak.json").write_text(gate(weak, at_least=0, games=2000).json())
     for baseline in weak, tmp_path / "weak.json", weak / "seed-1":
         assert gate(strong, baseline=baseline, margin=0.2).gates[0].low > 0
-    with pytest.raises(AssertionError, match="decided for"):
+    with pytest.raises(AssertionError, match=r"is\s+not\s+0.2\s+above"):
         gate(weak, baseline=strong, better_by=0.2)
     with pytest.raises(AssertionError, match=r"needs\s+more\s+seeds"):
         gate(wide, baseline=weak, margin=0.1)
     assert gate(wide / "seed-0", at_least=0.3, games=500).passed
-    with pytest.raises(AssertionError, match="lower bound"):
+    with pytest.raises(AssertionError, match=r"not\s+shown\s+to\s+reach"):
         gate(wide, at_least=0.3, games=500)
+
+
+def test_a_gate_that_the_seeds_cannot_decide_gives_up_early(folder):
+    run, counts = folder("run", 7, 8, 9), []
+    with pytest.raises(AssertionError, match=r"needs\s+more\s+seeds"):
+        parlour.gate(ID, [run, "recent"], baseline=run, progress=counts.append)
+    assert sum(counts) / 3 < 5000
 
 
 def test_the_command_takes_folders_and_keeps_their_files(folder, capsys):

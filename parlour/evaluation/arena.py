@@ -1,0 +1,101 @@
+"""What the matches of one command share, and the checks that a player passes to enter them."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from parlour.engine import ON_ILLEGAL, Game, Settings, scoring_of
+from parlour.evaluation import saved
+from parlour.evaluation.saved import SavedResult
+from parlour.players import Player, Seated, Source, loading, seat_player, source_of
+from parlour.players.seating import ALL, SEATINGS
+from parlour.records.files import RecordWriter
+from parlour.support import FilePath, checks, seeds
+from parlour.support.workers import Workers
+
+Runs = list[Player]  # One loaded player, or one for each seed of a training run or method.
+
+
+class Arena:
+    """The game, the deals, the seating, the workers and the file of records."""
+
+    def __init__(
+        self,
+        game: Game,
+        settings: Settings,
+        seed: int | None,
+        on_illegal: str = "raise",
+        writer: RecordWriter | None = None,
+        progress: Callable[[int], object] | None = None,
+        is_gate: bool = False,
+        seating: str | None = None,
+        workers: Workers | None = None,
+    ) -> None:
+        if not (progress is None or callable(progress)):
+            raise TypeError(f"progress must be a function, not {checks.shown(progress)}")
+        if seed is None:  # An agent may learn from records, so no default deal is for both uses.
+            recorded = seeds.RECORDED_GATE if is_gate else seeds.RECORDING
+            seed = recorded if writer else seeds.EVALUATION
+        self.game, self.settings, self.writer, self.progress = game, settings, writer, progress
+        self.seed = checks.integer("seed", seed, 0)
+        self.on_illegal = checks.choice("on_illegal", on_illegal, ON_ILLEGAL)
+        self.scoring = scoring_of(game, settings)
+        self.seating = ALL if seating is None else checks.choice("seating", seating, SEATINGS)
+        self._is_seating_chosen = seating is not None
+        self.workers = workers or Workers()
+        if self.workers.count > 1 and game.address.startswith("__main__:"):
+            raise ValueError(
+                f"other processes cannot import {game.name} from the running script: "
+                "move the game to a module, or use one job"
+            )
+        self.protect(Source(game.address).paths)
+
+    def protect(self, inputs: Iterable[FilePath]) -> None:
+        if self.writer:
+            self.writer.protect(inputs)
+
+    def enter(self, player: Any) -> Player:
+        """Load a player, and check that it can play here."""
+        loaded = loading.load(player, self.game)
+        self.protect(source_of(loaded).paths)
+        self.seat(loaded)
+        return loaded
+
+    def enter_runs(self, *players: Any) -> Runs:
+        """As `enter`, for the runs of one method. A folder gives each of its seeds."""
+        runs: Runs = []
+        for player in players:
+            found = loading.seeds_of(Player(player), self.game)
+            if len(found) > 1:
+                self.protect([Path(found[0].policy).with_name("run.json")])
+            runs += map(self.enter, found)
+        _check_distinct(runs)
+        return runs
+
+    def seat(self, player: Player) -> Seated:
+        return seat_player(player, self.game, self.settings)
+
+    def baseline(self, given: Any) -> Runs | SavedResult:
+        """Load a baseline. A saved result brings the seating that it was played with."""
+        if (path := saved.path_of(given)) is None:
+            return [] if given is None else self.enter_runs(given)
+        self.protect([path])
+        result = saved.read(path, self.game, self.settings, self.on_illegal)
+        if result.seating not in (None, self.seating) and self._is_seating_chosen:
+            raise ValueError(
+                f"the baseline {path} was played with seating={result.seating!r}, and this match "
+                f"asks for {self.seating!r}: leave the seating out, or save the baseline again"
+            )
+        self.seating = result.seating or self.seating
+        return result
+
+
+def _check_distinct(runs: Runs) -> None:
+    """A run that counted twice would make the spread between seeds look smaller than it is."""
+    for one, other in itertools.combinations(runs, 2):
+        ours, theirs = source_of(one), source_of(other)
+        is_object = not ours.sha256 and not isinstance(one.policy, str)  # Two may have one name.
+        same = one.policy is other.policy if is_object else ours.is_same(theirs)
+        if same and ours.options == theirs.options:
+            raise ValueError(f"{one.name} and {other.name} are the same run: give each seed once")
