@@ -3,6 +3,7 @@
 import contextlib
 import json
 import pickle
+import random
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from gymnasium.utils.env_checker import check_env
 from parlour import registry
 from parlour.engine import CHANCE, Array, Game, Games, Settings, bits, compiled, offsets
 from parlour.interfaces.batch import batch
+from parlour.interfaces.positions import OVER, Position, Tree
 from parlour.players import Player, Runner, Watcher, seating
 from parlour.players.seated import chance, check_bot
 from parlour.records.files import read_records, recording
@@ -25,6 +27,7 @@ from parlour.support import ForfeitWarning, checks
 __all__ = ["check_game"]
 
 _STEPS = 30  # For the checks that need not play a game to its end.
+_TWINS = 8  # Of each game, in the check that a redeal forgets what was hidden.
 
 
 def check_game(id: str, *, games: int = 32, max_moves: int = 100_000, **settings: Any) -> None:
@@ -101,6 +104,9 @@ def _check_every_move(games: Games, max_moves: int) -> None:
     start = games.game.box(games.settings)["players"].tolist()
     _require(start == [games.settings.players], "box must give one state, with `players` set")
     _play_out(games, watch)
+    longest = games.episodes["moves"][:, :CHANCE].sum(1).max()
+    stated = games.settings.longest_game
+    _require(stated is None or longest <= stated, f"a game has {longest} moves, past longest_game")
     _check_positions(games, games.everyone, moves)
     _check_views(games)
 
@@ -208,18 +214,66 @@ def _check_bots(id: str, game: Game, settings: Settings, keywords: dict[str, Any
 
 
 def _check_redeal(games: Games) -> None:
-    if games.game.redeal is None:
-        return
+    if games.game.redeal is not None:
+        _check_redeal_keeps_what_is_seen(games)
+        _check_redeal_forgets_what_is_hidden(Tree(games.game, games.settings), len(games))
+
+
+def _check_redeal_keeps_what_is_seen(games: Games) -> None:
+    """For the seat to move alone, since a redeal changes the other seats' private cards."""
     runner = Runner(games)
     runner.reset()
     for step in range(_STEPS):
-        movers = games.states["seat"].astype(np.int64)
-        before = games.look(games.everyone, movers, games.settings)
+        before = runner.current()
         games.redeal(step)
-        after = games.look(games.everyone, movers, games.settings)
-        same = np.array_equal(before, after)
-        _require(same, f"redeal changes what the seat to move sees at step {step}")
+        after = runner.current()
+        for part in "seat", "observation", "mask":
+            same = np.array_equal(getattr(before, part), getattr(after, part))
+            _require(same, f"redeal changes the {part} of the seat to move at step {step}")
         runner.step(runner.bot_actions("random"))
+
+
+def _check_redeal_forgets_what_is_hidden(tree: Tree, games: int) -> None:
+    """One key must redeal alike all the games that the seat to move cannot tell apart.
+
+    A search could otherwise learn of the true cards from its copies.
+    """
+    generator = random.Random(0)
+    for _ in range(games * _TWINS):
+        key = generator.getrandbits(63)
+        for move, (one, twin) in enumerate(_twin_games(tree, generator)):
+            seat = one.seat
+            if not one.is_decision or one.recollections[seat] != twin.recollections[seat]:
+                continue
+            redealt = np.concatenate([tree.redeal(each, seat, key) for each in (one, twin)])
+            first, second = tree.game.hidden_state(tree.settings, redealt)
+            _require(
+                np.array_equal(first, second),
+                f"redeal depends on what seat {seat} has not seen at move {move}: with one key, "
+                "it gives two results in two games that look the same to that seat",
+            )
+
+
+def _twin_games(tree: Tree, generator: random.Random) -> Iterator[tuple[Position, Position]]:
+    """Two random games side by side, which differ by two cards of the deal or by one move."""
+    piles = [generator.sample(range(size), size) for size in tree.settings.piles]
+    one = tree.dealt([card for pile in piles for card in pile])
+    differing_move = None
+    if any(piles) and generator.random() < 0.5:
+        pile = generator.choice([pile for pile in piles if pile])
+        here, there = generator.choices(range(len(pile)), k=2)
+        pile[here], pile[there] = pile[there], pile[here]
+    else:
+        differing_move = int(generator.expovariate(0.3))  # Early, since many games are short.
+    twin = tree.dealt([card for pile in piles for card in pile])
+
+    for move in range(_STEPS):
+        if one.seat == OVER or (one.seat, one.legal) != (twin.seat, twin.legal):
+            return
+        yield one, twin
+        action = generator.choice(one.legal)
+        one = tree.after(one, action)
+        twin = tree.after(twin, generator.choice(twin.legal) if move == differing_move else action)
 
 
 def _check_records(game: Game, settings: Settings) -> None:

@@ -1,5 +1,6 @@
 """The kit and its conformance suite, as the author of a game meets them."""
 
+import dataclasses
 import shutil
 import subprocess
 import sys
@@ -7,14 +8,16 @@ from pathlib import Path
 
 import pytest
 
+from parlour import kit, registry, testing
+from parlour.engine import Games
 from parlour.testing import check_game
 from tests.interfaces.drivers import IDS, OLYMPICS, TROPICO, over
 
 TESTS = Path(__file__).parent
-PIG = "tests.pig:Pig-v0"
+PIG, KUHN = "tests.pig:Pig-v0", "examples.kuhn_poker:Kuhn-v0"
 
 
-@over("id", sorted({*IDS, PIG}))
+@over("id", sorted({*IDS, PIG, KUHN}))
 def test_every_id_passes(id):
     check_game(id, games=4)
 
@@ -69,3 +72,41 @@ def test_an_outside_game_is_matched_recorded_replayed_and_played(tmp_path):
     assert drawn.returncode == 2 and "pig has no picture" in drawn.stderr
     played = parlour("play pig:Pig-v0 --seed 1 --record mine.jsonl", typed="1\n" * 200)
     assert played.returncode == 0 and "is recorded in mine.jsonl" in played.stdout
+
+
+@kit.kernel
+def keep_the_cards(state, key):
+    pass
+
+
+@kit.kernel
+def swap_with_the_spare_card(state, key):
+    """It draws both cards equally often, yet its result tells which card was there."""
+    if kit.below(key, 2):
+        state.card[1 - state.seat] = 3 - state.card[0] - state.card[1]
+
+
+@kit.kernel
+def redeal_the_movers_card(state, key):
+    state.card[state.seat] = 3 - state.card[0] - state.card[1]
+
+
+@pytest.mark.parametrize(
+    ("redeal", "message"),
+    [
+        (keep_the_cards, "redeal depends on what seat . has not seen"),
+        (swap_with_the_spare_card, "redeal depends on what seat . has not seen"),
+        (redeal_the_movers_card, "redeal changes the observation of the seat to move"),
+    ],
+)
+def test_a_faulty_redeal_is_named(redeal, message):
+    game, settings = registry.configure_id(KUHN, {})
+    game = dataclasses.replace(game, redeal=redeal)
+    with pytest.raises(AssertionError, match=message):
+        testing._check_redeal(Games(game, settings, 4))
+
+
+def test_a_game_that_outlasts_its_longest_is_named(monkeypatch):
+    monkeypatch.setattr(registry.game_of(KUHN).settings, "longest_game", 2)
+    with pytest.raises(AssertionError, match="a game has 3 moves, past longest_game"):
+        check_game(KUHN)
