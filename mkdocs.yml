@@ -14,6 +14,7 @@ nav:
   - docs/olympics.md
   - docs/tropico.md
   - docs/interfaces.md
+  - docs/openspiel.md
   - docs/training.md
   - docs/evaluation.md
   - docs/bots.md

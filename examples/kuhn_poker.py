@@ -6,7 +6,7 @@ its ante. If both pass or both bet, the higher card takes the pot.
 
 In this file's folder:
 
-    python kuhn_poker.py
+    python kuhn_poker.py        # Stakes, CFR and exploitability. It needs the extra `openspiel`.
     parlour match kuhn_poker:Kuhn-v0 nash always_bet
 """
 
@@ -15,6 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+import parlour
 from parlour import kit
 from parlour.kit import Array, Field, State, bits, checks, kernel
 
@@ -165,8 +166,25 @@ GAME = kit.Game(
 )
 kit.register(GAME, "Kuhn-v0", opponent="nash")
 
-if __name__ == "__main__":
-    from parlour.testing import check_game
 
-    check_game("Kuhn-v0")
-    print("Kuhn-v0 passes.")
+def main() -> None:
+    """Play for stakes, solve the game with CFR+, and see how far each player can be exploited."""
+    from open_spiel.python.algorithms import cfr, expected_game_score, exploitability
+
+    # The rules pay chips, so a match goes by the mean return and not by wins.
+    print(parlour.match("Kuhn-v0", ["nash", "always_bet"], games=100_000, seed=0))
+
+    game = parlour.openspiel_game("Kuhn-v0")
+    solver = cfr.CFRPlusSolver(game)
+    for _ in range(200):
+        solver.evaluate_and_update_policy()
+    policy = solver.average_policy()
+    value, _ = expected_game_score.policy_value(game.new_initial_state(), [policy, policy])
+    print(f"After CFR+, the first seat expects {value:.4f} chips, and -1/18 is {-1 / 18:.4f}.")
+
+    print("A best response wins these chips a game:")
+    print(f"  against CFR+: {exploitability.exploitability(game, policy):.4f}")
+
+
+if __name__ == "__main__":
+    main()

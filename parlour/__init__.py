@@ -10,6 +10,7 @@ from parlour.evaluation.matches import match
 from parlour.evaluation.report import Report
 from parlour.evaluation.results import MatchResult
 from parlour.interfaces.batch import Batch, batch
+from parlour.interfaces.openspiel_factory import openspiel_game
 from parlour.interfaces.pettingzoo import aec_env, parallel_env
 from parlour.interfaces.sb3_factory import sb3_vec_env
 from parlour.players.player import Player, Pool
@@ -38,6 +39,7 @@ __all__ = [
     "batch",
     "gate",
     "match",
+    "openspiel_game",
     "parallel_env",
     "rank",
     "read_records",

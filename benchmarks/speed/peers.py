@@ -70,13 +70,19 @@ def pyspiel_leduc() -> Racer:
     """OpenSpiel's C++ game, with no wrapper, and with the smaller of its two observations."""
     import pyspiel
 
-    game = pyspiel.load_game("leduc_poker")
+    return pyspiel_racer(pyspiel.load_game("leduc_poker"))
+
+
+def pyspiel_racer(game: Any) -> Racer:
+    """Any OpenSpiel game in which the outcomes of a chance node are equally likely."""
+    import pyspiel
+
     terminal = int(pyspiel.PlayerId.TERMINAL)
 
     def play() -> int:
         state, steps = game.new_initial_state(), 0
         while (player := state.current_player()) != terminal:
-            if player < 0:  # Leduc's cards are equally likely.
+            if player < 0:
                 state.apply_action(random.choice(state.legal_actions()))
                 continue
             np.array(state.observation_tensor(), np.float32)
