@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from parlour import Estimate, Player, registry
+from parlour import Estimate, GameRecord, Player, registry
 from parlour.display import pages
 from parlour.evaluation import matches, reviews
 from parlour.evaluation.results import in_words
 from parlour.kit import Array, compiled, kernel
 from parlour.players import loading, seat_player
 from parlour.support import extras, printable
+from parlour.support.workers import Workers
 from tropico_env import bots
 from tropico_env.game import GAME
 from tropico_env.memory.measure import memory_report
@@ -27,6 +28,7 @@ KINDS = (
     "the animal on the upturned card",
 )
 SAME, AS_GOOD, ONE_MORE, MANY_MORE, WANTED_NOW = range(len(KINDS))
+GAMES_AT_ONCE = 128  # Few enough for several jobs to share a review of the usual length.
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,14 @@ class DropReview:
 
 
 def review(
-    player: Any, *, id: str, seed: int, games: int = 1000, opponent: Any = None, **settings: Any
+    player: Any,
+    *,
+    id: str,
+    seed: int,
+    games: int = 1000,
+    opponent: Any = None,
+    jobs: int = 1,
+    **settings: Any,
 ) -> MemoryReport | DropReview:
     """The hook of `parlour review`, which passes on the options that were given."""
     if settings.keys() & {"judge", "records"}:
@@ -80,16 +89,18 @@ def review(
     players = [player, *matches.opponents_of(id, opponent, checked.players)]
     if checked.guesses == "player":
         others = {} if opponent is None else {"opponent": opponent}
-        return memory_report(player, id, games, seed=seed, **others, **settings)
+        return memory_report(player, id, games, seed=seed, jobs=jobs, **others, **settings)
 
     players[0] = loading.load(player, GAME)
     own = seat_player(players[0], GAME, checked).settings
     yardstick = Player("card_counter", notebook=own.memory(0))
-    counts = np.zeros(len(KINDS), np.int64)
-    with reviews.played(GAME, checked, players, games, seed, yardstick) as (match, records):
-        for record, seat in zip(records, itertools.cycle(range(len(players)))):
-            _, states, actions = reviews.moves_of(record, seat)
-            compiled(_count_drops)(states, actions, counts)
+    with (
+        Workers(jobs) as workers,
+        reviews.played(GAME, checked, players, games, seed, workers, yardstick) as (match, records),
+    ):
+        seats = zip(records, itertools.cycle(range(len(players))))
+        batches = reviews.in_batches(seats, GAMES_AT_ONCE)
+        counts = np.sum(list(workers.map(_drops_in, batches)), axis=0)
     if counts.sum() == counts[SAME]:
         raise ValueError(
             f"this review cannot judge {match.players[0]}: its judge is card_counter, and in "
@@ -108,6 +119,15 @@ def review(
         cost=Estimate(0.0 - lead.mean, 0.0 - lead.high, 0.0 - lead.low),  # Never -0.0.
         seed=seed,
     )
+
+
+def _drops_in(batch: list[tuple[GameRecord, int]]) -> Array:
+    """How many drops of each kind these seats made in these games."""
+    counts = np.zeros(len(KINDS), np.int64)
+    for record, seat in batch:
+        _, states, actions = reviews.moves_of(record, seat)
+        compiled(_count_drops)(states, actions, counts)
+    return counts
 
 
 @kernel

@@ -20,10 +20,11 @@ from parlour.evaluation import matches, reviews
 from parlour.players import loading
 from parlour.records.files import recording
 from parlour.support import checks, files, seeds
+from parlour.support.workers import Workers
 
 GAMES = 1000
 CACHED_REVIEWS = 100
-OPTIONS = "id", "games", "opponent", "judge", "records", "seed"
+OPTIONS = "id", "games", "opponent", "judge", "records", "seed", "jobs"
 
 
 def review(
@@ -34,6 +35,7 @@ def review(
     judge: Any = None,
     records: files.FilePath | None = None,
     seed: int = seeds.EVALUATION,
+    jobs: int = 1,
     id: str = "Olympics-v0",
     **settings: Any,
 ) -> Review:
@@ -48,6 +50,7 @@ def review(
         judge: "solver", "champion" or a self-play agent. By default, the first that fits the game.
         records: A file of games to review, in place of new ones.
         seed: Chooses the deals and all else that is random, as in `parlour.match`.
+        jobs: How many processes share the playing and the judging. It changes no figure.
         id: One of Olympics'.
         **settings: The game's. Those of recorded games need not be given.
     """
@@ -62,9 +65,12 @@ def review(
         if found.exact and type(players[0].policy).__module__ == solver.__name__:
             raise ValueError("the solver cannot judge its own policy, which is optimal as it is")
         games = GAMES if games is None else games
-        with reviews.played(GAME, checked, players, games, seed) as (match, played):
+        with (
+            Workers(jobs) as workers,
+            reviews.played(GAME, checked, players, games, seed, workers) as (match, played),
+        ):
             seats = (Seat(i + 1, record, i % len(players)) for i, record in enumerate(played))
-            marks = Marks(checked, found, seats)
+            marks = Marks(checked, found, seats, workers)
         return _result(match.players[0], marks, _saved(marks.worst), seed)
 
     if opponent is not None:
@@ -76,7 +82,8 @@ def review(
     first = next(recorded)
     checked = registry.settings_for(GAME, id, vars(first.record.settings) | keywords, OPTIONS)
     alike = _all_with(checked, itertools.chain([first], recorded), path)
-    marks = Marks(checked, judges.find(checked, judge), alike)
+    with Workers(jobs) as workers:
+        marks = Marks(checked, judges.find(checked, judge), alike, workers)
     worst = [_replayable(mistake, path, seat.number, seat.seat) for mistake, seat in marks.worst]
     return _result(name, marks, worst, seed=None)
 

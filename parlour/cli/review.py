@@ -24,7 +24,8 @@ from parlour.players import loading, source_of
 from parlour.support import extras, files, seeds
 
 PICTURES = ".png", ".svg", ".pdf"
-OPTIONS = "player", "id", "seed", "games", "opponent", "judge", "records"  # For the game's review.
+# Those of these that are given go to the game's own review.
+OPTIONS = "player", "id", "seed", "games", "opponent", "judge", "records", "jobs"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--opponent", metavar="PLAYER", help="for the other seats (default: the id's bot)")
     add("--judge", help="Olympics: solver, champion, or the file of a self-play agent")
     add("--records", type=Path, help="Olympics: review this file's games; PLAYER is a name in it")
+    add("--jobs", type=int, metavar="N", help="share the games and their judging among N processes")
     add("--json", action="store_true", help="print JSON, and no table")
     add("--picture", type=Path, metavar="FILE", help="draw it, in a new .png, .svg or .pdf file")
     add("--overwrite", action="store_true", help="let --picture replace a file")

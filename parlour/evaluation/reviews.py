@@ -4,10 +4,11 @@ A review reads finished games, so it cannot change what a player sees or does.
 """
 
 import contextlib
+import itertools
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,23 +18,39 @@ from parlour.evaluation.results import MatchResult
 from parlour.records.files import read_records, recording
 from parlour.records.record import GameRecord, states_at
 from parlour.support import checks
+from parlour.support.workers import Workers
 
 MAX_GAMES = 1_000_000
+
+Item = TypeVar("Item")
 
 
 @contextlib.contextmanager
 def played(
-    game: Game, table: Settings, players: Sequence[Any], games: int, seed: int, baseline: Any = None
+    game: Game,
+    table: Settings,
+    players: Sequence[Any],
+    games: int,
+    seed: int,
+    workers: Workers,
+    baseline: Any = None,
 ) -> Iterator[tuple[MatchResult, Iterator[GameRecord]]]:
     """A match and its records. In game `i`, from 0, the first player has seat `i % players`."""
     games, seed = checks.integer("games", games, 1, MAX_GAMES), checks.integer("seed", seed, 0)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "games.jsonl")
         with recording(path) as writer:
-            arena = matches.Arena(game, table, seed, writer=writer)
+            arena = matches.Arena(game, table, seed, writer=writer, workers=workers)
             result = matches.play(arena, players, games, baseline)
         with contextlib.closing(read_records(path)) as records:  # type: ignore[type-var]
             yield result, records
+
+
+def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """The items in lists of this size, each of which a worker can judge alone."""
+    remaining = iter(items)
+    while batch := list(itertools.islice(remaining, size)):
+        yield batch
 
 
 def moves_of(record: GameRecord, seat: int) -> tuple[Array, Array, Array]:

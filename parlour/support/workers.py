@@ -46,7 +46,8 @@ class Reply(NamedTuple):
 class Workers:
     """Does the work of `map` in `count` other processes, or in this one if `count` is 1.
 
-    Leaving its `with` block ends the processes at once, so their work must need no saving.
+    The processes start at the first `map`. Leaving the `with` block ends them at once, so their
+    work must need no saving.
     """
 
     def __init__(self, count: int = 1) -> None:
@@ -56,9 +57,6 @@ class Workers:
         self._all: list[_Worker] = []
 
     def __enter__(self) -> Self:
-        for _ in range(self.count if self.count > 1 else 0):
-            self._all.append(_Worker())
-            self._idle.put(self._all[-1])
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -80,6 +78,9 @@ class Workers:
             yield from map(function, items)
             return
         pickled = _pickled(function)
+        while len(self._all) < self.count:
+            self._all.append(_Worker())
+            self._idle.put(self._all[-1])
         futures = (self._threads.submit(self._call, pickled, _pickled(item)) for item in items)
         pending: collections.deque[Future[Reply]] = collections.deque()
         warned: set[type[Warning]] = set()  # Each copy of the function would say the same.
@@ -209,9 +210,12 @@ def _generators() -> list[Any]:
     kinds: list[type] = [random.Random, np.random.BitGenerator]
     if "torch" in sys.modules:
         kinds.append(sys.modules["torch"].Generator)
-    # The collector does not list every kind of generator, but it does list what holds them.
+    # The collector lists neither torch's generators nor a dict of them, but only what holds those.
     held = gc.get_referents(*gc.get_objects())
-    found = {id(each): each for each in held if issubclass(type(each), tuple(kinds))}
+    unlisted = [each for each in held if type(each) is dict and not gc.is_tracked(each)]
+    held += gc.get_referents(*unlisted)
+    types = {kind for kind in set(map(type, held)) if issubclass(kind, tuple(kinds))}
+    found = {id(each): each for each in held if type(each) in types}
     return list(found.values())
 
 
