@@ -1,6 +1,7 @@
 """Measures what a player forgets: its accuracy, by what each guess needed it to remember."""
 
 import contextlib
+import functools
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from parlour.evaluation.intervals import clustered_rate
 from parlour.kit import Array
 from parlour.players import Runner, seat_player, seating
 from parlour.support import checks, seeds
+from parlour.support.workers import Workers
 from tropico_env.game import GAME
 from tropico_env.memory import data, trackers
 from tropico_env.memory.report import MemoryReport, Profile, Score
@@ -23,7 +25,7 @@ from tropico_env.state import GUESS
 GAMES_AT_ONCE = 1024
 MAX_GAMES, MAX_BINS = 100_000, 64
 FEWEST_GUESSES, FEWEST_GAMES = 100, 20  # That a bin needs for a score.
-OPTIONS = "games", "seed", "opponent", "ages", "moves"
+OPTIONS = "games", "seed", "opponent", "ages", "moves", "jobs"
 
 
 def memory_report(
@@ -34,6 +36,7 @@ def memory_report(
     seed: int = seeds.EVALUATION,
     ages: Sequence[int] = (0, 1, 2, 4, 8, 16, 32),
     moves: Sequence[int] = (0, 1, 2, 3),
+    jobs: int = 1,
     **settings: Any,
 ) -> MemoryReport:
     """Let `player`, and then each yardstick, play the same deals, and sort their guesses.
@@ -45,6 +48,7 @@ def memory_report(
         seed: Chooses the deals and all else that is random. No training uses the default's deals.
         ages: Where the bins start, for the events since the animal was last shown.
         moves: The same, for the times that it has moved since.
+        jobs: How many processes share the player and the yardsticks. It changes no figure.
         **settings: The game's, and `opponent`. In solitaire the deck grows to last `max_rounds`.
     """
     settings = data.with_enough_cards(id, settings)
@@ -54,25 +58,38 @@ def memory_report(
     games, seed = checks.integer("games", games, 1, MAX_GAMES), checks.integer("seed", seed, 0)
     bins = {"age": _starts("ages", ages), "moves": _starts("moves", moves)}
 
-    def profile(player: Any) -> Profile:
-        return _profile(player, opponent, table, games, seed, bins)
+    def tracker(kind: type[trackers.Yardstick]) -> Player:
+        return Player(kind(id, seed=seed, **settings), notebook=None)
 
-    def tracker(kind: type[trackers.Yardstick]) -> Profile:
-        return profile(Player(kind(id, seed=seed, **settings), notebook=None))
-
+    players = {
+        "player": player,
+        "swap_blind": tracker(trackers.SwapBlind),
+        "touched": tracker(trackers.TouchTracker),
+    }
+    if not table.feints or table.covers <= trackers.MAX_FILTER_COVERS:
+        players["ceiling"] = tracker(trackers.BayesFilter)
+    if table.feints or table.mistakes:
+        players["believer"] = tracker(trackers.Believer)
     notebooks = () if table.memory_task else range(table.covers + 1)
-    has_filter = not table.feints or table.covers <= trackers.MAX_FILTER_COVERS
+    recent = [Player("recent", notebook=size) for size in notebooks]
+
+    profile = functools.partial(
+        _profile, opponent=opponent, table=table, size=games, seed=seed, bins=bins
+    )
+    with Workers(jobs) as workers:
+        profiles = list(workers.map(profile, [*players.values(), *recent]))
+    named = dict(zip(players, profiles, strict=False))
     return MemoryReport(
         id=id,
         name=Player(player).name,
         games=games,
-        player=profile(player),
+        player=named["player"],
         chance=1 / table.covers,
-        swap_blind=tracker(trackers.SwapBlind),
-        recent=tuple(profile(Player("recent", notebook=size)) for size in notebooks),
-        ceiling=tracker(trackers.BayesFilter) if has_filter else None,
-        touched=tracker(trackers.TouchTracker),
-        believer=tracker(trackers.Believer) if table.feints or table.mistakes else None,
+        swap_blind=named["swap_blind"],
+        recent=tuple(profiles[len(players) :]),
+        ceiling=named.get("ceiling"),
+        touched=named["touched"],
+        believer=named.get("believer"),
         seed=seed,
     )
 
