@@ -112,7 +112,8 @@ class Env:
         self.settings = settings
         self.layout = GAME.layout(settings)
         self.num_actions = settings.actions
-        self.default_params = Params(max_steps_in_episode=3 * settings.max_rounds)
+        longer_study = settings.covers - 1 if settings.study == "each" else 0
+        self.default_params = Params(max_steps_in_episode=3 * settings.max_rounds + longer_study)
         self._diagnostics = diagnostics
         self._cards = np.array([(KINDS.index(kind), *rest) for kind, *rest in settings.cards], "i1")
 
@@ -162,6 +163,10 @@ class Env:
 
         next_round = self._act(self._deceive(self._turn_card(state, for_card), bits[5]), for_picks)
         round_is_over = ~state.card_up & ~(guessing & settings.show_guesses)
+        if settings.study == "each":
+            studying = (state.turned == 0) & ~state.in_event[-1]
+            state = _where(studying, state._replace(in_event=jnp.roll(state.in_event, 1)), state)
+            round_is_over &= ~studying
         last_round = (state.score == settings.top_score) | (state.turned == settings.max_rounds)
         done = guessing & last_round
         state = _where(round_is_over, next_round, state)
@@ -171,10 +176,11 @@ class Env:
 
     def _deal(self, bits: Array) -> State:
         covers = self.settings.covers
+        first_shown = 1 if self.settings.study == "each" else covers
         return State(
             animals=_permutation(bits[0]),
             colours=_permutation(bits[1]) % self.settings.colours,
-            in_event=jnp.ones(covers, bool),
+            in_event=jnp.arange(covers) < first_shown,
             ages=jnp.zeros(covers, jnp.int32),
             moves=jnp.zeros(covers, jnp.int32),
             event=jnp.int8(STUDY),

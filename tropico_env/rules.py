@@ -14,6 +14,8 @@ def start(state: State, box: State, deal: Array) -> None:
     for depth in range(state.deck_size):
         state.stack[depth] = box.stack[deal[2 * state.covers + depth]]
     happen(state, STUDY, NOBODY, bits.first_n(state.covers))
+    if state.studies_each:
+        state.event_places = bits.only(0)
     go_on(state, 0)
 
 
@@ -39,6 +41,8 @@ def step(state: State, action: int) -> None:
     taking_in = 0  # The first seat that has yet to take the last event in.
     if state.step == WATCH:
         taking_in = state.seat + 1
+        if state.studies_each and state.event == STUDY:
+            taking_in = study_next_place(state)
     elif state.step == DROP:
         state.notebooks[state.seat] &= ~bits.only(action)
         taking_in = state.seat
@@ -59,6 +63,17 @@ def step(state: State, action: int) -> None:
     else:
         swap(state, state.picked, action)
     go_on(state, taking_in)
+
+
+@kernel
+def study_next_place(state: State) -> int:
+    """Move the study on, and return the seat that takes it in: the next, after the last place."""
+    place = bits.lowest(state.event_places) + 1
+    if place < state.covers:
+        state.event_places = bits.only(place)
+        return int(state.seat)
+    state.event_places = bits.only(0)
+    return int(state.seat + 1)
 
 
 @kernel

@@ -37,6 +37,7 @@ class Settings(kit.Settings):
         question: "where" asks for an animal's place, and "what" for the animal on a place.
         feints: The chance that a swap of places leaves its counters where they were.
         mistakes: The chance that a lift shows another animal than the true one.
+        study: "all" opens the game by showing the counters together, and "each" shows one a step.
     """
 
     covers: int = 9
@@ -52,6 +53,7 @@ class Settings(kit.Settings):
     question: str = "where"
     feints: float = 0.0
     mistakes: float = 0.0
+    study: str = "all"
 
     def __post_init__(self) -> None:
         players = checks.integer("players", self.players, 1, MAX_PLAYERS)
@@ -72,14 +74,21 @@ class Settings(kit.Settings):
             question=checks.choice("question", self.question, ["where", "what"]),
             feints=checks.number("feints", self.feints, 0, 1),
             mistakes=checks.number("mistakes", self.mistakes, 0, 1),
+            study=checks.choice("study", self.study, ["all", "each"]),
         )
         blind_solitaire = players == 1 and self.memory(0) == NO_NOTEBOOK and not self.show_guesses
-        if self.memory_task and not blind_solitaire:
+        twist = self._first_changed("question", "feints", "mistakes")
+        if twist and not blind_solitaire:
             raise ValueError(
-                f"{self.memory_task} needs players=1, notebook=None and show_guesses=False, not "
+                f"{twist} needs players=1, notebook=None and show_guesses=False, not "
                 f"players={players}, notebook={self.notebook} and show_guesses={self.show_guesses}"
             )
-        if self.guesses == "notebook" and NO_NOTEBOOK in map(self.memory, range(players)):
+        notebooks = {self.memory(seat) for seat in range(players)}
+        if self.study == "each" and notebooks != {NO_NOTEBOOK}:
+            raise ValueError(
+                f"study='each' needs notebook=None in every seat, not notebook={self.notebook}"
+            )
+        if self.guesses == "notebook" and NO_NOTEBOOK in notebooks:
             raise ValueError(
                 f"guesses='notebook' needs a notebook of 0 to {covers} entries in every seat, "
                 f"not notebook={self.notebook}"
@@ -100,8 +109,12 @@ class Settings(kit.Settings):
 
     @property
     def memory_task(self) -> str:
-        """The first setting that goes beyond the rulebook, as it is written, if any does."""
-        for name in "question", "feints", "mistakes":
+        """The first setting that goes beyond the rulebook, and so rules notebooks out, if any."""
+        return self._first_changed("question", "feints", "mistakes", "study")
+
+    def _first_changed(self, *names: str) -> str:
+        """The first of these settings that is not at its default, as it is written, or ""."""
+        for name in names:
             if (value := getattr(self, name)) != getattr(Settings, name):
                 return f"{name}={value!r}"
         return ""

@@ -28,6 +28,7 @@ def sized_state(covers: int, cards: int) -> np.dtype[Any]:
         ("show_guesses", "?"),
         ("reward_guesses", "?"),
         ("asks_what", "?"),
+        ("studies_each", "?"),
         ("step", "u1"),
         ("deck_size", "i2"),
         ("cards_to_win", "i2"),
@@ -70,6 +71,7 @@ def box(settings: Settings) -> Array:
         state[name] = getattr(settings, name)
     state["feints"], state["mistakes"] = settings.feints, settings.mistakes
     state["asks_what"] = settings.question == "what"
+    state["studies_each"] = settings.study == "each"
     state["random_picks"] = settings.picks == "random"
     state["notebook_guesses"] = settings.guesses == "notebook"
     state["reward_guesses"] = settings.reward == "guess"

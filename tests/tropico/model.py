@@ -30,12 +30,12 @@ class Tropico:
     def __init__(
         self, deal, table_pick=None, *, players=2, covers=9, colours=3, deck=COPIES,
         cards_to_win=5, max_rounds=200, notebook=None, picks="player", show_guesses=True,
-        reward=None, guesses="player", question="where", feints=0, mistakes=0,
+        reward=None, guesses="player", question="where", feints=0, mistakes=0, study="all",
     ):  # fmt: skip
         self.players, self.covers, self.colours = players, covers, colours
         self.cards_to_win, self.max_rounds = cards_to_win, max_rounds
         self.picks, self.table_pick, self.show_guesses = picks, table_pick, show_guesses
-        self.guesses, self.question = guesses, question
+        self.guesses, self.question, self.study = guesses, question, study
         self.chances = {"swap_places": feints, "lift": mistakes}
         self.reward = reward or ("guess" if players == 1 else "win")
         self.limits = notebook if isinstance(notebook, list | tuple) else [notebook] * players
@@ -168,7 +168,11 @@ class Tropico:
                 if limit is not None:
                     notebook[place] = animal, self.events
         for seat, (notebook, limit) in enumerate(zip(self.notebooks, self.limits, strict=True)):
-            if limit is None:
+            if kind == "study" and self.study == "each":
+                for place in places:
+                    self.event = Event(kind, [place], {place: animals[place]}, actor)
+                    yield from self._ask(seat, "watch", [self.PASS])
+            elif limit is None:
                 yield from self._ask(seat, "watch", [self.PASS])
             while limit is not None and len(notebook) > limit:
                 del notebook[(yield from self._ask(seat, "drop", notebook))]

@@ -24,7 +24,7 @@ from tropico_env.jax import make
 
 STEPS, GAMES = 200, 3
 SOLITAIRE = [id for id in gymnasium.registry if id.startswith(("TropicoShuffle", "TropicoBlind"))]
-SOLITAIRE += ["TropicoRecall-v0", "TropicoHazy-v0"]
+SOLITAIRE += ["TropicoRecall-v0", "TropicoHazy-v0", "TropicoHazyWhat-v0"]
 
 
 def quickly(function):
@@ -127,6 +127,7 @@ def tables(draw):
         "cards_to_win": draw(st.none() | oracle.between(1, 10**6, usual=8)),
         "max_rounds": draw(oracle.between(1, 30_000, usual=40)),
         "show_guesses": draw(st.booleans()),
+        "study": draw(st.sampled_from(["each", "all"])),
     }
 
 
@@ -139,9 +140,9 @@ def test_the_rulebooks_deck_plays_as_on_the_engine():
     assert assert_same_as_engine("TropicoRecall-v0", {}, seed=0, skill=0.5) == GAMES
 
 
-def test_feints_mistakes_and_the_other_question_play_as_on_the_engine():
-    settings = {"question": "what", "colours": 2, "deck": dict.fromkeys(KINDS, 1), "feints": 0.5}
-    assert assert_same_as_engine("TropicoHazy-v0", settings, seed=0, skill=0.5) >= GAMES
+def test_the_settings_beyond_the_rulebook_play_as_on_the_engine():
+    settings = {"study": "each", "colours": 2, "deck": dict.fromkeys(KINDS, 1), "feints": 0.5}
+    assert assert_same_as_engine("TropicoHazyWhat-v0", settings, seed=0, skill=0.5) >= GAMES
 
 
 def test_feints_and_mistakes_have_their_chances_and_a_mistake_is_any_other_animal():

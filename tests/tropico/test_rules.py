@@ -67,6 +67,8 @@ def tables(draw):
         "show_guesses": draw(st.booleans()),
         "reward": draw(st.sampled_from(["win", "guess"] if players > 1 else ["guess"])),
     }
+    if settings["notebook"] is None:
+        settings["study"] = draw(st.sampled_from(["each", "all"]))
     return shuffled(draw(oracle.rngs), **settings), settings
 
 

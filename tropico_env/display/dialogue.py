@@ -57,7 +57,9 @@ class Dialogue(kit.Dialogue):
     def pause(self, settings: Settings, state: State) -> float | None:
         if state.step != WATCH:
             return None
-        return STUDY_SECONDS if state.event == STUDY else math.inf
+        if state.event != STUDY:
+            return math.inf
+        return STUDY_SECONDS / settings.covers if state.studies_each else STUDY_SECONDS
 
     def report(
         self, settings: Settings, before: State, action: int, after: State, viewer: int | None

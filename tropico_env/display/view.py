@@ -104,10 +104,12 @@ def stack(state: State) -> str:
 
 def event(state: State, viewer: int | None) -> str:
     """The last event, with the counters that it showed."""
-    if state.event == STUDY:
+    if state.event == STUDY and not (state.studies_each and state.step == WATCH):
         return "Every counter was shown."
     places = bits.listed(state.event_places)
     found = " and ".join(f"the {ANIMAL_NAMES[shown_animal(state, place)]}" for place in places)
+    if state.event == STUDY:
+        return f"The counter on {places[0]} was shown: {found}."
     told = who_did_what(state, viewer) + ("." if state.event == SWAP_PLACES else f": {found}.")
     if viewer is None and (state.feint or state.mistake):
         told += " It was a feint: the counters stayed." if state.feint else " That was a mistake."

@@ -10,7 +10,6 @@ import numpy as np
 from parlour import registry
 from parlour.kit import Array
 from parlour.support import checks
-from tropico_env.deck import STUDY
 from tropico_env.game import GAME
 from tropico_env.memory.protocol import ROUNDS
 from tropico_env.memory.trackers import BayesFilter, Yardstick
@@ -93,10 +92,9 @@ def play(envs: Any, act: Callable[[Array, Array, Array, Array], Array]) -> Datas
     shape = _most_steps(envs.settings), envs.num_envs
     seen, rewards = np.empty((*shape, envs.layout.size), np.float32), np.empty(shape)
     right_places, guesses = np.empty((2, *shape), np.int64)
-    study_column = envs.layout.split(np.arange(envs.layout.size))["event"][STUDY]
     step = 0
     while playing.any():
-        starts = observations[:, study_column] > 0
+        starts = np.full(envs.num_envs, step == 0)
         actions = act(observations, info["action_mask"], ids, starts)
         seen[step] = observations
         seen[step, ~playing] = 0
@@ -112,5 +110,7 @@ def play(envs: Any, act: Callable[[Array, Array, Array, Array], Array]) -> Datas
 def _most_steps(settings: Settings) -> int:
     """A bound on the length of a solitaire game."""
     study, action = (1, 1) if settings.memory(0) == NO_NOTEBOOK else (settings.covers, 2)
+    if settings.study == "each":
+        study = settings.covers
     picks = 2 if settings.picks == "player" else 0
     return study + settings.max_rounds * (picks + action + 1 + settings.show_guesses)

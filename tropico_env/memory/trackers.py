@@ -11,7 +11,7 @@ import numpy as np
 from parlour import registry
 from parlour.kit import Array
 from parlour.players import States
-from tropico_env.deck import LIFT, SWAP_PLACES
+from tropico_env.deck import LIFT, STUDY, SWAP_PLACES
 from tropico_env.game import GAME
 from tropico_env.settings import Settings
 from tropico_env.state import GUESS
@@ -129,7 +129,8 @@ class BayesFilter(Yardstick):
     def _preferences(self, seen: Seen, ids: Array, starts: Array) -> Array:
         expected = self.memory.get(ids, starts)
         weights = self.weights.get(ids, starts, np.arange(len(self.orders)) == 0)
-        expected[starts] = seen["counter"][starts].argmax(2)  # The study.
+        studied = seen["known"] * seen["event"][:, STUDY, None] > 0
+        expected[studied] = seen["counter"][studied].argmax(1)
         games, a, b = _swaps(seen)
         _exchange(expected, games, a, b)
         if feints := self.settings.feints:  # Without feints it is always certain.
