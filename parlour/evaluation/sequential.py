@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from statistics import fmean, variance
+from statistics import fmean, stdev
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +18,10 @@ LOG_ODDS = math.log(30)
 SEPARATION = 4.1
 # An estimate this many standard errors from a hypothesis rules it out, however fine the margin.
 OVERWHELMING = 4.0
-# A gate gives up if it could not decide even were its estimates this many standard errors out.
+# A gate gives up if it could not decide even with an estimate this many standard errors away.
 HOPE = 2.0
+# The spread between seeds is taken for real once it is this many standard errors beyond luck.
+REAL_SPREAD = 3.5
 SHORTEST_STAGE, LONGEST_STAGE = 256, 2048  # Deals between two looks at the evidence.
 
 
@@ -124,10 +126,11 @@ def _luck(seeds: Sequence[Tally]) -> float:
 
 
 def _lasting_variance(seeds: Sequence[Tally]) -> float:
-    """On a hopeful view, the part of the variance across these seeds that no games can remove."""
+    """The part of the variance across these seeds that more games clearly cannot remove."""
     if len(seeds) == 1:
         return 0.0
-    freedom, luck = len(seeds) - 1, _luck(seeds)
-    beyond_luck = max(0.0, variance(seed.mean for seed in seeds) - luck)
-    spread = max(0.0, math.sqrt(beyond_luck) - HOPE * math.sqrt(luck / freedom))
-    return (intervals.student(freedom) / intervals.Z * spread) ** 2 / len(seeds)
+    freedom, luck = len(seeds) - 1, math.sqrt(_luck(seeds))
+    spread = stdev(seed.mean for seed in seeds)
+    if spread < luck * (1 + REAL_SPREAD / math.sqrt(2 * freedom)):
+        return 0.0
+    return (intervals.student(freedom) / intervals.Z * (spread - luck)) ** 2 / len(seeds)
