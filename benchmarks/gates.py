@@ -12,6 +12,7 @@ from parlour.display import pages
 from parlour.engine.state import Array
 from parlour.evaluation import intervals, sequential
 from parlour.evaluation.gates import CAP, Gates
+from parlour.evaluation.intervals import RATE, UNBOUNDED
 from parlour.evaluation.sequential import Comparison
 from parlour.support.options import option
 
@@ -29,12 +30,19 @@ class Case(NamedTuple):
     saved: int = 0  # The games of a saved baseline.
     seeds: int = 1  # On each side.
     spread: float = 0  # The standard deviation of a seed's true win rate.
+    seats: int = 2
+    by_order: float = 0  # The two orders round the table add this to a win rate, or take it off.
+    stakes: tuple[int, ...] = ()  # Each game is for one of these, and the score is a return.
 
 
 CASES = {
     "unrelated players": Case(),
     "97% won": Case(rate=0.97),
     "9 deals in 10 go alike": Case(alike=0.9),
+    "three seats, orders 40 points apart": Case(rate=0.6, seats=3, by_order=0.2),
+    "returns, stakes of 1 or 2": Case(stakes=(1, 2)),
+    "returns, a stake of 5 in one game of 50": Case(stakes=(1,) * 49 + (5,)),
+    "saved, 1,000 games": Case(saved=1000),
     "saved, 10,000 games": Case(saved=10_000),
     "saved, 100,000 games": Case(saved=100_000),
     "2 seeds, 0.3 points apart": Case(seeds=2, spread=0.003),
@@ -48,26 +56,36 @@ def trial(
 ) -> tuple[bool, bool, int]:
     """Whether a made-up match with this true lead passed, was undecided, and its games."""
 
-    def scores(rate: float, deals: int) -> Array:
-        return np.asarray((rng.random((2, deals)) < rate).mean(0))
+    def scores(rate: float, lead: float, order: Array) -> Array:
+        """The mean of each deal's games, for a player that leads the baseline by so much."""
+        shape = case.seats, len(order)
+        if not case.stakes:
+            return np.asarray((rng.random(shape) < rate + lead + order).mean(0))
+        won = rng.random(shape) < rate + lead / (2 * np.mean(case.stakes))
+        return np.asarray((np.where(won, 1, -1) * rng.choice(case.stakes, shape)).mean(0))
+
+    def orders(deals: int) -> Array:
+        return rng.choice([-case.by_order, case.by_order], deals)
 
     own, other = case.rate + case.spread * rng.standard_normal((2, case.seeds))
-    stored = [intervals.estimate(scores(case.rate, case.saved // 2))] if case.saved else []
-    comparison, played = Comparison(stored=stored), 0
+    stored = []
+    if case.saved:
+        stored = [intervals.estimate(scores(case.rate, 0, orders(case.saved // case.seats)))]
+    comparison, played = Comparison(UNBOUNDED if case.stakes else RATE, stored), 0
 
     def stages() -> Iterator[int]:
         nonlocal played
-        for deals in sequential.stages(CAP // 2):
-            count, played = deals - played, deals
-            theirs = [scores(rate, count) for rate in other]
-            ours = [scores(rate + lead / (1 - case.alike), count) for rate in own]
+        for deals in sequential.stages(CAP // case.seats):
+            order, played = orders(deals - played), deals
+            theirs = [scores(rate, 0, order) for rate in other]
+            ours = [scores(rate, lead / (1 - case.alike), order) for rate in own]
             if case.alike:
-                ours = [np.where(rng.random(count) < case.alike, theirs[0], ours[0])]
+                ours = [np.where(rng.random(len(order)) < case.alike, theirs[0], ours[0])]
             comparison.add(ours, [] if stored else theirs)
             yield deals
 
     passed, needs = gates.decide(comparison, stages())
-    return passed, needs is not None, 2 * played
+    return passed, needs is not None, case.seats * played
 
 
 def errors(case: Case, gates: Gates, trials: int) -> tuple[float, float, float, float]:

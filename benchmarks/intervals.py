@@ -8,11 +8,13 @@ import numpy as np
 import parlour
 from parlour.display import pages
 from parlour.engine.state import Array
-from parlour.evaluation.intervals import Estimate, error, estimate
+from parlour.evaluation.intervals import Estimate, across_seeds, error, estimate
 from parlour.support.options import option
 
 RATES = 0.0001, 0.001, 0.01, 0.1, 0.3, 0.5  # Those above a half are their mirror images.
 DEALS = 10, 100, 1000, 10_000
+SEEDS = (2, 2), (2, 5), (2, 10), (3, 3), (5, 5)  # Of two methods.
+NOISE = 1, 2, 5, 20  # How many times as widely the first method's seeds are spread.
 OLYMPICS = parlour.batch("Olympics-v0", 1).layout
 
 
@@ -42,6 +44,9 @@ MATCHES: list[tuple[str, list[Any], Any]] = [  # The id, the players, and a base
     ("Olympics-v0", [by_value, "proportional"], nudged),
     ("Tropico-v0", ["card_counter", "recent"], "recent,notebook=4"),
     ("TropicoRecall-v0", ["card_counter"], "recent"),
+    ("OlympicsThree-v0", ["proportional", "proportional", "random"], "random"),
+    ("Tropico-v0", [f"recent,notebook={size}" for size in (6, 5, 4, 2, 1, 0)], "card_counter"),
+    ("examples.kuhn_poker:Kuhn-v0", ["nash", "always_bet"], "random"),
 ]
 
 
@@ -61,11 +66,30 @@ def simulated_coverage(rate: float, deals: int, trials: int) -> float:
     return min(shares)
 
 
+def seeds_coverage(seeds: tuple[int, int], trials: int) -> float:
+    """The worst coverage of the difference between two methods, over the ratios in `NOISE`."""
+    rng = np.random.default_rng(0)
+
+    def runs(count: int, spread: float) -> list[Estimate]:
+        return [Estimate(x, x, x) for x in rng.normal(0, spread, count).tolist()]
+
+    shares = []
+    for noise in NOISE:
+        leads = (across_seeds(runs(seeds[0], noise), runs(seeds[1], 1)) for _ in range(trials))
+        shares.append(float(np.mean([holds(lead, 0) for lead in leads])))
+    return min(shares)
+
+
 def run(options: Options) -> None:
     rows = [["win rate", *(f"{deals:,} deals" for deals in DEALS)]]
     for rate in RATES:
         shares = (simulated_coverage(rate, deals, options.simulated) for deals in DEALS)
         rows.append([f"{rate:.2%}", *(f"{share:.1%}" for share in shares)])
+    print(pages.markdown(rows), end="\n\n", flush=True)
+
+    shares = (seeds_coverage(seeds, options.simulated // 2) for seeds in SEEDS)
+    rows = [["seeds", *(f"{one} against {other}" for one, other in SEEDS)]]
+    rows.append(["difference covered", *(f"{share:.1%}" for share in shares)])
     print(pages.markdown(rows), end="\n\n", flush=True)
 
     rows = [["match", "baseline", "score covered", "difference covered", "rotation", "pairing"]]
@@ -81,6 +105,6 @@ def run(options: Options) -> None:
         rotation = truth.score.mean * (1 - truth.score.mean) / truth.games / variance
         pairing = (variance + error(truth.baseline.score) ** 2) / error(truth.difference) ** 2
         names = f"{id} {' '.join(truth.players)}", truth.baseline.players[0]
-        savings = f"{rotation:.2f}" if truth.win_rate else "", f"{pairing:.2f}"
+        savings = f"{rotation:.2f}" if truth.measure == "win_rate" else "", f"{pairing:.2f}"
         rows.append([*names, f"{scores:.1%}", f"{differences:.1%}", *savings])
     print(pages.markdown(rows))

@@ -12,7 +12,7 @@ def test_the_intervals_cover(capsys):
     intervals.run(intervals.Options(simulated=2000, played=100, short=40, long=20_000))
     out = capsys.readouterr().out
     shares = [float(share) for share in re.findall(r"(?<=\| )(\d+\.\d)%", out)]
-    assert len(shares) == 6 * 4 + 4 * 2
+    assert len(shares) == 6 * 4 + len(intervals.SEEDS) + 2 * len(intervals.MATCHES)
     assert min(shares) > 92
     (near_twins,) = (row for row in out.splitlines() if "nudged" in row)
     assert float(near_twins.split()[-2]) > 5
