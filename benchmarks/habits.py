@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 import parlour
-from olympics_env.bots import champion
 from olympics_env.settings import Settings
 from olympics_env.state import OFFERED, TRADED
 from parlour import Estimate
@@ -90,7 +89,7 @@ def with_scrambled_stack(games: parlour.Batch, planned: Array) -> Array:
     turn, rng = games.observe(), np.random.default_rng([SEED, len(games)])
     for depths in games.layout.split(turn.observation)["depth"]:
         depths[depths > 0] = rng.permutation(depths[depths > 0])
-    return champion.network(SETTINGS)(turn.observation, turn.mask)
+    return parlour.load_agent("champion", ID).act(turn.observation, turn.mask)
 
 
 def refusals(games: int) -> dict[str, dict[int, float]]:

@@ -94,7 +94,8 @@ class LSTM(torch.nn.Module):
 
 def recurrent_speeds(folder: Path) -> tuple[float, float]:
     """Steps a CPU second, with one epoch, and 16 whole games of 162 steps in a minibatch."""
-    id, sizes = "TropicoShuffle-v0", {"n_envs": GAMES_AT_ONCE, "batch_size": 16 * 54}
+    id = "TropicoShuffle-v0"
+    sizes: dict[str, Any] = {"n_envs": GAMES_AT_ONCE, "batch_size": 16 * 54}
     ours = parlour.train(id, network=LSTM, steps=STEPS, games=1, out=folder / "lstm", **sizes)
     network = {"lstm_hidden_size": WIDTH, "shared_lstm": True, "enable_critic_lstm": False}
     network |= {"net_arch": [WIDTH], "activation_fn": torch.nn.ReLU}  # type: ignore[dict-item]

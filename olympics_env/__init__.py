@@ -7,10 +7,9 @@ from olympics_env.exact.best_response import exploitability
 from olympics_env.exact.solver import Solution, solve
 from olympics_env.game import GAME as _GAME
 from olympics_env.reviewing.review import review
-from olympics_env.selfplay.agent import load_agent
 from parlour.kit import register as _register
 
-__all__ = ["Solution", "env", "exploitability", "load_agent", "parallel_env", "review", "solve"]
+__all__ = ["Solution", "env", "exploitability", "parallel_env", "review", "solve"]
 
 _register(_GAME, "Olympics-v0", opponent="proportional")
 _register(_GAME, "OlympicsAdvanced-v0", opponent="proportional", advanced=True)

@@ -25,5 +25,4 @@ GAME = Game(
     bot_perception=lambda settings: {"view": "history"},
     redeal=observe.redeal,
     review="olympics_env:review",
-    load_player="olympics_env.selfplay.agent:load_player",
 )

@@ -1,11 +1,14 @@
 """What a seat sees of Animal Olympics, what nobody has seen, and what is true."""
 
+import functools
+
 import numpy as np
 
-from olympics_env.rules import is_face_up, no_card_fits, place_in_stack
+from olympics_env.rules import is_face_up, lay_face_up, no_card_fits, place_in_stack
 from olympics_env.settings import Settings
-from olympics_env.state import PHASES
+from olympics_env.state import PHASES, box
 from parlour import kit
+from parlour.engine import offsets
 from parlour.kit import ABSENT, Array, Field, Layout, State, kernel, seat_after, seen_from, share
 
 SLOT = (
@@ -88,6 +91,53 @@ def redeal(state: State, key: int) -> None:
         if not no_card_fits(state):  # Everyone knows this much, or the game would be drawn.
             return
         key = kit.fold_in(key, 0)
+
+
+def imagined_states(settings: Settings, observations: Array) -> Array:
+    """Undo `observe` for the history view. Seat 0 is to move, and every unseen card is a 0."""
+    blank, at = _blank_and_offsets(settings)
+    states = np.empty(len(observations), blank.dtype)
+    kit.compiled(_imagine)(np.ascontiguousarray(observations), at, blank, states)
+    return states
+
+
+@functools.cache
+def _blank_and_offsets(settings: Settings) -> tuple[Array, Array]:
+    return box(settings), offsets(layout(settings))
+
+
+@kernel
+def _imagine(observations: Array, offsets: Array, blank: Array, states: Array) -> None:
+    at = offsets[0]
+    for i in range(len(states)):
+        states[i] = blank[0]
+        state, seen = states[i], observations[i]
+        for row in range(state.players):
+            for slot in range(state.slots):
+                here = at.rows + (row * state.slots + slot) * WIDTH
+                if seen[here + FACE_UP]:
+                    lay_face_up(state, row, slot, _card(state, seen[here + LOW]))
+        state.hand = _card(state, seen[at.hand])
+        for phase in range(len(PHASES)):
+            if seen[at.phase + phase]:
+                state.phase = phase
+        for card in range(1, state.cards + 1):
+            depth = _within(seen[at.depth + card - 1] * state.loose, 0, state.loose - 1)
+            if depth:
+                state.stack[depth] = card
+                state.unseen = max(state.unseen - 1, 0)
+        state.passes = _within(seen[at.passes] * state.max_passes, 0, state.max_passes)
+
+
+@kernel
+def _card(state: State, share: float) -> int:
+    return _within(share * (state.cards + 1), 1, state.cards)
+
+
+@kernel
+def _within(number: float, least: int, most: int) -> int:
+    """Round a number, and keep it in bounds whatever the caller has passed."""
+    return max(least, min(int(number + 0.5), most))
 
 
 def hidden_state(settings: Settings, states: Array) -> Array:

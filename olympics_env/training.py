@@ -1,6 +1,5 @@
 """What `parlour train` does by default for Animal Olympics."""
 
-import pkgutil
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -21,7 +20,9 @@ class Training(kit.Training):
         return "afterstate" if settings.players > 2 or given.keys() & ONLY_AFTERSTATE else "ppo"
 
     def networks(self) -> dict[str, type]:
-        return {"slot": pkgutil.resolve_name("olympics_env.network:SlotNetwork")}
+        from olympics_env.network import SlotNetwork
+
+        return {"slot": SlotNetwork}
 
     def network(self, settings: Settings) -> str:
         return "slot"
@@ -33,17 +34,3 @@ class Training(kit.Training):
             return {"steps": 1_100_000, "learning_rate": 5e-3, "ent_coef": 0.06, "gae_lambda": 0.3}
         flat = {"steps": 5_000_000, "learning_rate": 5e-3, "n_envs": 2048}
         return {"ent_coef": 0.12, "gae_lambda": 0.35} | (flat if network == "mlp" else {})
-
-    def upgrade(self, header: dict[str, Any]) -> dict[str, Any]:
-        """Self-play's checkpoints of 0.2.0 count games, whose steps can only be estimated."""
-        if (recipe := header.get("recipe")) is None:
-            return header
-        done = header["progress"]
-        a_round = recipe["games"] * 2 * recipe["players"] * recipe["slots"]
-        same = "seed", "width", "learning_rate", "temperature", "lookahead"
-        options = {name: recipe.get(name) for name in same} | {"settings": header["settings"]}
-        options |= {"id": "Olympics-v0", "algorithm": "afterstate", "gae_lambda": recipe["trace"]}
-        options |= {"n_envs": recipe["games"], "steps": recipe["rounds"] * a_round}
-        options |= {"opponent": recipe["opponent"] or "self"}
-        progress = {"iteration": done["rounds"], "steps": done["rounds"] * a_round}
-        return {"options": options, "progress": progress | {"cpu_seconds": done["cpu_seconds"]}}

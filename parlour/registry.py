@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from parlour.engine import Game, Settings
+from parlour.engine import RANDOM_BOT, BotName, Game, Settings
 from parlour.support import checks
 
 _SINGLE = "parlour.interfaces.gym_single:SingleEnv"
@@ -39,6 +39,8 @@ _games: dict[str, Game] = {}
 def register(game: Game, id: str, /, **keywords: Any) -> None:
     """Make `id` stand for this `game` with these `keywords`, in every interface."""
     _games[game.name] = game
+    if isinstance(opponent := keywords.get("opponent"), str) and opponent in ["random", *game.bots]:
+        keywords["opponent"] = BotName(opponent)
     gymnasium.register(
         id,
         entry_point=_SINGLE,
@@ -88,7 +90,12 @@ def game_of(id: str) -> Game:
 
 
 def opponent_of(id: str) -> Any:
-    return lookup(id).get("opponent", "random")
+    return lookup(id).get("opponent", RANDOM_BOT)
+
+
+def installed_games() -> list[Game]:
+    _import_installed_games()
+    return list(_games.values())
 
 
 def game_named(name: object) -> Game:

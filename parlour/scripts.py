@@ -47,7 +47,7 @@ class Parser(argparse.ArgumentParser):
     def add_options(self, cls: type) -> None:
         """Add a flag for each option of a dataclass. One that is not given is left out."""
         for field in options.options(cls):
-            kind = options.kind(field)
+            kind = options.first_type(field.type)
             how: dict[str, Any] = {"action": "store_true"} if kind is bool else {}
             how |= {"type": kind, "metavar": "N"} if kind in (int, float) else {}
             text = field.metadata["help"].replace("%", "%%")
@@ -83,7 +83,7 @@ def player(text: str) -> Player:
     Its file or module is loaded when it is first given a game to play.
     """
     found = loading.parse(text)
-    if not loading.is_bot(found):
+    if ":" in text or os.path.exists(os.path.expanduser(found.policy)):
         import_from_here()  # A saved model too may name classes in the user's modules.
     return found
 

@@ -37,5 +37,4 @@ GAME = Game(
     scoring=scoring,
     diagnose=observe.diagnose,
     review="tropico_env.review:review",
-    load_player="tropico_env.memory:_load_player",
 )

@@ -8,5 +8,5 @@ BOTS = {
     "proportional": Bot(kernel=proportional),
     "planner": Bot(play=planner.play),
     "search": Bot(play=search.play, budget=16, max_budget=1000),
-    "champion": Bot(play=champion.play, check=champion.check, file=champion.file),
+    "champion": Bot(file=champion.file),
 }

@@ -19,7 +19,6 @@ from olympics_env.state import OFFERED, TRADED
 from parlour.engine import Games
 from parlour.kit import Array, State, allocating_kernel, bits, compiled, kernel
 from parlour.players import Player, Runner, loading, seat_player
-from parlour.players.kinds import has_state, is_sb3, sb3_policy
 from parlour.support import PlayerError
 
 MOST_CARDS = {2: 10, 3: 10, 4: 10}  # By slots.
@@ -51,15 +50,13 @@ class _Response:
     """Lines of play meet again only at a trade, so only the positions after one are remembered."""
 
     def __init__(self, player: Player, settings: Settings) -> None:
-        policy = player.policy
-        recurrent = hasattr(sb3_policy(policy), "lstm_actor")
-        if player.sample or (recurrent if is_sb3(policy) else has_state(policy)):
+        self.player = seat_player(player, GAME, settings)
+        if player.sample or self.player.has_memory:
             raise PlayerError(
                 f"player {player.name} {'samples' if player.sample else 'has state'}, but "
                 "exploitability needs one whose action depends on its observation alone"
             )
         self.settings = settings
-        self.player = seat_player(player, GAME, settings)
         self.runner = Runner(Games(GAME, settings, _AT_ONCE))
         self.runner.games.reseed(0)  # So that a bot which is asked twice has two keys.
         self.known = {-1: -1.0, 0: 0.0, 1: 1.0, _NO_TRADE: np.nan}  # Values, by outcome.

@@ -13,17 +13,19 @@ the value is the same and no choice gains from knowing it. Unseen cards are then
 import functools
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
+from olympics_env.game import GAME
 from olympics_env.observe import layout
 from olympics_env.settings import Settings
 from olympics_env.state import DRAWN, OFFERED
-from parlour.kit import Array
+from parlour.agents import Agent, Prediction
+from parlour.kit import Array, Game
 from parlour.players import Player
-from parlour.support import PlayerError
 
 MOST_CARDS = {2: 11, 3: 12, 4: 12, 5: 12}  # By slots.
 _AT_ONCE = 1 << 15  # Few enough positions to stay in the processor's cache.
@@ -245,19 +247,28 @@ def _locate(settings: Settings, pairs: list[Array], seen: dict[str, Array]) -> t
     return trades, lengths, numbers, lines
 
 
-@dataclass(repr=False, eq=False)
-class _Policy:
+class _Policy(Agent):
     """Finds each observation's table and line, and plays the choice stored for them."""
 
     settings: Settings
-    pairs: list[Array]
-    choices: list[dict[int, Array]]
+    perception: ClassVar[Mapping[str, Any]] = {"view": "history"}
 
-    def check_parlour_settings(self, settings: object) -> None:
-        if settings != self.settings:
-            raise PlayerError(f"the optimal policy was solved for {self.settings}, not {settings}")
+    def __init__(
+        self, settings: Settings, pairs: list[Array], choices: list[dict[int, Array]]
+    ) -> None:
+        super().__init__(GAME, settings)
+        self.pairs = pairs
+        self.choices = choices
 
-    def __call__(self, observations: Array, masks: Array) -> Array:
+    def misfit(self, game: Game, settings: object, transfer: bool) -> str | None:
+        if settings == self.settings:
+            return None
+        return f"was solved for {self.settings}, not {settings}"
+
+    def predict(self, observations: Array, masks: Array, ids: Array, starts: Array) -> Prediction:
+        return Prediction(np.eye(self.settings.actions)[self._choices(observations, masks)])
+
+    def _choices(self, observations: Array, masks: Array) -> Array:
         slots = self.settings.slots
         seen = layout(self.settings).split(observations)
         phases = seen["phase"].argmax(1)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,13 +9,15 @@ import numpy as np
 
 from olympics_env.bots import champion
 from olympics_env.exact import solver
-from olympics_env.selfplay.agent import Agent, read
+from olympics_env.game import GAME
+from olympics_env.selfplay.agent import AfterstateAgent
 from olympics_env.selfplay.features import histories
 from olympics_env.settings import Settings
 from olympics_env.state import STATE
+from parlour.engine import BotName
 from parlour.kit import Array, State
-from parlour.players import Player
-from parlour.support import checks
+from parlour.players import loading
+from parlour.players.seated import agent_of
 
 WANTED = "'solver', 'champion' or the file of a self-play agent"
 
@@ -33,21 +34,19 @@ def find(settings: Settings, judge: object = None) -> Judge:
     settings = dataclasses.replace(settings, view="history")
     if judge is None:
         judge = _default(settings)
-    if isinstance(judge, Player) and isinstance(judge.policy, Agent):
-        return _learned(judge.name, judge.policy, settings)
-    if not isinstance(judge, str | os.PathLike):
-        raise TypeError(f"a judge must be {WANTED}, not {checks.shown(judge)}")
-    name = os.fspath(judge)
-    if name.lower() == "solver":
+    if isinstance(judge, str) and judge.lower() == "solver":
         if settings.players != 2:
             raise ValueError(f"the solver judges two players, not players={settings.players}")
         solver.check_size("the solver", settings, solver.MOST_CARDS)
         return _exact(settings)
-    if name.lower() == "champion":
-        return _learned("champion", champion.network(settings), settings)
-    if not os.path.isfile(os.path.expanduser(name)):
-        raise ValueError(f"a judge must be {WANTED}, and there is no file {checks.shown(name)}")
-    return _learned(name, read(name), settings)
+    try:
+        player = loading.load(judge, GAME)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"a judge must be {WANTED}: {error}") from None
+    agent = agent_of(player, GAME, settings)
+    if not isinstance(agent, AfterstateAgent):
+        raise ValueError(f"a judge must be {WANTED}, not {player.name}")
+    return _learned(player.name, agent, settings)
 
 
 def hint(settings: Settings, state: State) -> str:
@@ -76,7 +75,7 @@ def _default(settings: Settings) -> str:
     if settings.players == 2 and settings.cards <= solver.MOST_CARDS.get(settings.slots, 0):
         return "solver"
     if champion.plays(settings):
-        return "champion"
+        return BotName("champion")
     table = [f"{name}={value}" for name, value in vars(settings).items() if name != "view"]
     raise ValueError(
         f"there is no judge for {', '.join(table)}. Train one with `parlour train olympics "
@@ -84,10 +83,18 @@ def _default(settings: Settings) -> str:
     )
 
 
-def _learned(name: str, agent: Agent, settings: Settings) -> Judge:
+def _learned(name: str, agent: AfterstateAgent, settings: Settings) -> Judge:
     if agent.settings != settings:
         raise ValueError(f"{name} cannot judge {settings}: it was trained for {agent.settings}")
-    return Judge(name, False, functools.partial(champion.values, agent))
+    judge = champion.Champion(GAME, agent.forward)  # No network knows what to make of dead rows.
+
+    def values(states: Array) -> Array:
+        observations, masks = histories(settings, states)
+        returns = judge.evaluate(observations, masks).action_values
+        assert returns is not None
+        return np.where(masks, (1 + returns * (settings.players - 1)) / settings.players, np.nan)
+
+    return Judge(name, False, values)
 
 
 @functools.lru_cache(maxsize=1)  # So that each hint, or each checkpoint's review, need not solve.

@@ -1,82 +1,110 @@
 """Learns afterstate values: each iteration plays a batch of games out, and uses each move once."""
 
+import dataclasses
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from olympics_env.selfplay.agent import Agent
+from olympics_env.selfplay.agent import AfterstateAgent
 from olympics_env.selfplay.features import after_moves
+from olympics_env.selfplay.forward import Forward, payoffs
 from olympics_env.selfplay.network import Network
 from olympics_env.selfplay.rollout import Actor, Samples
-from parlour.kit import Game, Settings, checks
-from parlour.players import Player
-from parlour.support import seeds
-from parlour.training import distributed, networks
-from parlour.training.config import SELF
+from olympics_env.settings import Settings
+from parlour import DivergedError, Learner, Task, kit, option
+from parlour.agents import networks
 from parlour.training.muon import Muon
-from parlour.training.task import Learner, Task
 
-MINIBATCHES = 32  # In each iteration, on every rank.
-MOST_GAMES = 65_536
+MINIBATCHES = 32  # In each iteration, however many ranks share them.
 WARM_UP = 5  # Iterations. It spares --initial weights the first, blind steps of a new optimiser.
 LOOKAHEAD_COEF = 10  # A look ahead has far less noise than a game's course.
-DEFAULTS = {
-    "opponent": SELF,
-    "steps": 2_000_000,
-    "n_envs": 256,
-    "width": 64,
-    "learning_rate": 3e-3,
-    "gae_lambda": 0.6,
-    "temperature": 0.02,
-    "lookahead": 0.0,
-}
 
 
 class Afterstate(Learner):
+    """TD(lambda) on each seat's chance to win, in the position that a move leaves."""
+
+    @dataclass(frozen=True)
+    class Options:
+        steps: int = 2_000_000
+        width: int = 64
+        n_envs: int = option("games played at once", 256, (2 * MINIBATCHES, 65_536))
+        learning_rate: float = option("at the start; it falls to 0", 3e-3, (1e-9, 1))
+        gae_lambda: float = option("the lambda of TD(lambda)", 0.6, (0, 1))
+        temperature: float = option("of the softmax by which it explores", 0.02, (0, 10))
+        lookahead: float = option(
+            "where two moves' values are this close, also learn from each next card", 0.0, (0, 2)
+        )
+
+    options: Options
+
     @classmethod
-    def defaults(cls, game: Game, settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(DEFAULTS)
+    def defaults(cls, game: kit.Game, settings: kit.Settings, network: object) -> dict[str, Any]:
+        return {"opponent": "self"}
 
-    def __init__(self, task: Task) -> None:
-        config: Any = task.config
-        self.config = config
-        checks.integer("afterstate's --n-envs", config.n_envs, 2 * MINIBATCHES, MOST_GAMES)
-        if config.lookahead and task.opponent != SELF:
+    def __init__(self, task: Task, options: Options) -> None:
+        super().__init__(task, options)
+        if not isinstance(task.settings, Settings):
+            raise ValueError(f"afterstate learning is for Olympics, not {task.game.name}")
+        if options.lookahead and not task.self_play:
             raise ValueError("--lookahead plays every seat, so it needs --opponent self")
-        self.network = Network(task.settings.players, config.width).to(task.device)
+        task.share(options.n_envs)  # It raises unless every rank can have a part.
+        self.settings = dataclasses.replace(task.settings, view="history")
+        self.network = Network(self.settings.players, options.width)
+        if initial := task.initial():
+            networks.load_weights(self.network, initial.weights)
+        self.network.to(task.device)
         self.optimizer = Muon(self.network.parameters())
-        self.actor = Actor(task)
-        self.header = task.game.stamp(self.actor.settings) | {"width": config.width}
 
-    def player(self) -> Player:
-        agent = Agent(self.actor.settings, networks.weights_of(self.network), self.config.width)
-        return Player(agent, view="history")
+    def agent(self) -> AfterstateAgent:
+        weights = networks.weights_of(self.network)
+        if not all(np.isfinite(array).all() for array in weights.values()):
+            raise DivergedError("its weights are NaN or infinite")
+        return AfterstateAgent(self.task.game, Forward(self.settings, weights, self.options.width))
 
-    def iterate(self, iteration: int, progress: float) -> int:
-        share = min(iteration / WARM_UP, 1) * (1 - progress)
-        self.optimizer.param_groups[0]["lr"] = self.config.learning_rate * share
-        # Each iteration deals afresh, so a resumed run ends as if it had never stopped. The
-        # champions' recipes depend on this very seed, which is why it is not `task.deals`.
-        seed = seeds.TRAINING + (self.config.seed << 64) + (iteration << 32) + distributed.rank()
-        self.actor.reset(seed)
-        self.update(*self.actor.rollout(self.network))
-        return self.actor.steps
+    def state_dict(self) -> dict[str, Any]:
+        moments = self.optimizer.moments(self.network)
+        return {"network": self.network.state_dict(), "optimizer": moments}
 
-    def update(self, moves: Samples, pairs: Samples) -> None:
-        counts = len(moves.actions), len(pairs.actions) // 2
-        minibatches = [np.array_split(self.actor.rng.permutation(n), MINIBATCHES) for n in counts]
-        for mb_inds, mb_pairs in zip(*minibatches, strict=True):
-            pair_inds = np.concatenate([2 * mb_pairs, 2 * mb_pairs + 1])
-            loss = self.value_loss(moves.take(mb_inds))
-            if len(pair_inds):
-                loss += LOOKAHEAD_COEF * self.lookahead_loss(pairs.take(pair_inds))
-            self.optimizer.zero_grad()
-            torch.autograd.backward(loss)
-            distributed.average_gradients(self.network)
-            self.optimizer.step()
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        networks.load_weights(self.network, state["network"])
+        self.optimizer.load_moments(self.network, state["optimizer"])
+
+    def iterate(self, progress: float) -> dict[str, float]:
+        task, options = self.task, self.options
+        learning_rate = options.learning_rate * min(task.iteration / WARM_UP, 1) * (1 - progress)
+        self.optimizer.param_groups[0]["lr"] = learning_rate
+        # Each iteration deals afresh, so a resumed run ends as if it had never stopped.
+        games = task.batch(options.n_envs, autoreset=False, view="history")
+        actor = Actor(games, self.agent().forward, task.rng, options.temperature, options.lookahead)
+        moves, close_calls = actor.rollout(options.gae_lambda)
+        metrics = self.update(moves, close_calls)
+        return {"steps": actor.steps, **metrics, "learning_rate": learning_rate}
+
+    def update(self, moves: Samples, pairs: Samples) -> dict[str, float]:
+        """Learn from each move and each pair of close moves once. Return each metric's mean."""
+        rng, logged = self.task.rng, defaultdict(list)
+        of_moves = np.array_split(rng.permutation(len(moves.actions)), MINIBATCHES)
+        of_pairs = np.array_split(rng.permutation(len(pairs.actions) // 2), MINIBATCHES)
+        for some_moves, some_pairs in zip(of_moves, of_pairs, strict=True):
+            terms = []
+            if len(some_moves):
+                value_loss = self.value_loss(moves.take(some_moves))
+                logged["value_loss"].append(value_loss.item())
+                terms.append(value_loss)
+            if len(some_pairs):
+                both = np.concatenate([2 * some_pairs, 2 * some_pairs + 1])
+                lookahead_loss = self.lookahead_loss(pairs.take(both))
+                logged["lookahead_loss"].append(lookahead_loss.item())
+                terms.append(LOOKAHEAD_COEF * lookahead_loss)
+            loss = torch.stack(terms).sum() if terms else None
+            logged["grad_norm"].append(self.task.update(self.optimizer, loss))
+        return {name: fmean(values) for name, values in logged.items()}
 
     def value_loss(self, moves: Samples) -> Tensor:
         logprobs = self.logprobs(moves)
@@ -85,13 +113,12 @@ class Afterstate(Learner):
     def lookahead_loss(self, pairs: Samples) -> Tensor:
         """It is the difference between two moves that decides, so that counts most."""
         chances = self.logprobs(pairs).exp()
-        q_values = chances.new_tensor(self.actor.payoffs) @ chances
+        q_values = chances.new_tensor(payoffs(self.settings.players)) @ chances
         errors = (q_values - chances.new_tensor(pairs.targets)).view(2, -1)
         return errors.square().mean() + 2 * errors.diff(dim=0).square().mean()
 
     def logprobs(self, samples: Samples) -> Tensor:
-        """Outcomes x samples, in which order a softmax over so few is much faster."""
-        settings = self.actor.settings
-        masks = np.eye(settings.actions, dtype=bool)[samples.actions]
-        logits: Tensor = self.network(after_moves(settings, samples.obs, masks))
+        """Return them by outcome and then by sample, in which order so short a softmax is fast."""
+        masks = np.eye(self.settings.actions, dtype=bool)[samples.actions]
+        logits: Tensor = self.network(after_moves(self.settings, samples.obs, masks))
         return logits.T.log_softmax(0)

@@ -5,25 +5,24 @@ import numpy as np
 from olympics_env.observe import mark_unseen
 from olympics_env.rules import place_in_stack
 from olympics_env.state import OFFERED
-from parlour.engine import Turn
+from parlour import Batch, Turn
 from parlour.kit import Array, State, compiled, kernel
-from parlour.players import Runner
 
 
-def play_each_card(runner: Runner, which: Array, actions: Array) -> tuple[Array, Turn]:
+def play_each_card(games: Batch, which: Array, actions: Array) -> tuple[Array, Turn]:
     """Play each legal action in copies of its game: one for each card that it may turn up.
 
     Returns the index in `which` of each copy, and the copies' turn. Those of one action are equally
     likely, as far as the seats can tell.
     """
-    states = runner.games.states.take(which)
+    states = games.states().take(which)
     unseen = np.zeros((len(which), states["cards"][0] + 1), np.bool_)
     compiled(_list_cards)(states, actions, unseen)
     origins, cards = np.nonzero(unseen)
-    copies = runner.select(which[origins])
+    copies = games.select(which[origins])
     stacked = states.take(origins)
     compiled(_stack_the_deck)(stacked, actions[origins], cards.copy())
-    copies.games.load(stacked)
+    copies.load(stacked)
     return origins, copies.step(actions[origins])
 
 

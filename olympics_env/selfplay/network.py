@@ -1,14 +1,9 @@
-"""The value network, in torch. `agent.py` has the same forward pass in NumPy."""
+"""The value network, in torch. `forward.py` has the same pass, compiled, for playing."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from olympics_env.selfplay.features import PER_ROW, PER_RUN, PER_TABLE, Positions, after_moves
-from olympics_env.settings import Settings
-from parlour.kit import Array
-
-GAMES_AT_ONCE = 512  # On a CPU, this keeps the layers in the cache.
+from olympics_env.selfplay.features import PER_ROW, PER_RUN, PER_TABLE, Positions
 
 
 class Network(nn.Module):
@@ -35,14 +30,3 @@ class Network(nn.Module):
         logits: Tensor = self.table(torch.cat([rows.view(len(tables), -1), tables], 1))
         certain = -100.0 * (torch.arange(self.players + 1, device=device) > 0)
         return torch.where(won[:, None], certain, logits)
-
-    @torch.no_grad()
-    def chances(self, settings: Settings, obs: Array, masks: Array) -> Array:
-        """Games x actions x outcomes, and 0 for an action that is not in the mask."""
-        chances = np.zeros((*masks.shape, self.players + 1), np.float32)
-        at_once = GAMES_AT_ONCE if next(self.parameters()).is_cpu else len(masks) + 1
-        for start in range(0, len(masks), at_once):
-            part = slice(start, start + at_once)
-            logits = self(after_moves(settings, obs[part], masks[part]))
-            chances[part][masks[part] != 0] = logits.T.softmax(0).T.cpu().numpy()
-        return chances

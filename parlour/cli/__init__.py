@@ -1,14 +1,14 @@
 """The `parlour` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
-import importlib
 import sys
 from collections.abc import Sequence
 
 from parlour import scripts
+from parlour.cli import match, play, replay, review, train
 from parlour.support import __version__, checks, jobs
 
-COMMANDS = "train", "play", "match", "review", "replay"
+COMMANDS = {"train": train, "play": play, "match": match, "review": review, "replay": replay}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,8 +34,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser = scripts.Parser("parlour", description=about)
     parser.add_argument("--version", action="version", version=f"parlour {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        module = importlib.import_module(f"{__name__}.{name}")
+    for name, module in COMMANDS.items():
         about = module.__doc__ or ""
         summary = about.partition("\n")[0].replace("%", "%%")  # argparse formats a help text.
         command = commands.add_parser(name, help=summary, description=about)
@@ -44,5 +43,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         command.set_defaults(run=module.run)
     name = checks.canonical(argv[0], COMMANDS) if argv else ""
     if name in COMMANDS:  # So that options may come between the players.
+        if name == "train":
+            train.add_algorithms(commands.choices[name], argv[1:])
         return commands.choices[name].parse_intermixed_args(argv[1:])
     return parser.parse_args(argv)

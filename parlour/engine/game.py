@@ -20,6 +20,14 @@ from parlour.engine.training import Training
 from parlour.support import checks
 
 MAX_ACTIONS = 63  # A set of legal actions is the bits of one integer.
+STAMP = "parlour_training"  # The attribute of an observation space that has `Game.stamp`.
+
+
+class BotName(str):
+    """A name that is known to be a bot's, and so cannot be taken for a folder's."""
+
+
+RANDOM_BOT = BotName("random")
 
 
 @dataclass(frozen=True)
@@ -68,7 +76,10 @@ class Settings(ABC):
         return piles.tolist()
 
     def memory(self, seat: int) -> int:
-        """A number for the rules, where they depend on what the player in `seat` perceives."""
+        """Return what the rules should know of how much the player in `seat` remembers.
+
+        The rules read it as `state.memory[seat]`. In Tropico, it is the size of the notebook.
+        """
         return 0
 
     def keep(self, **checked: object) -> None:
@@ -97,7 +108,7 @@ class MoveRequest(Protocol):
 
 @dataclass(frozen=True)
 class Bot:
-    """A player with a name. It has a `kernel` or a `play`."""
+    """A player with a name. It has a `kernel`, a `play` or a `file`."""
 
     kernel: Callable[[State, int], int] | None = None
     """`(state, key) -> action`, for a bot that is cheap enough to move inside the compiled loop."""
@@ -107,7 +118,8 @@ class Bot:
     """`(settings, seat)` raises a ValueError where the bot cannot play."""
     budget: int | None = None  # The default, for a bot that takes a budget.
     max_budget: int | None = None  # The largest that it takes.
-    file: Callable[[Any], Path] | None = None  # `(settings)` gives its weights, for `--initial`.
+    file: Callable[[Any], Path] | None = None
+    """`(settings)` gives the file of the agent that plays for it, and that `--initial` takes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,7 +181,7 @@ class Game:
         return self.picture(settings, state, viewer)
 
     def stamp(self, settings: Settings) -> dict[str, Any]:
-        """What a model keeps, as `parlour_training`, of the `settings` that it learned on."""
+        """Return what an SB3 model keeps of the `settings` that it learned on."""
         return {"game": self.name, "settings": as_keywords(settings)}
 
     def __reduce__(self) -> tuple[Any, ...]:

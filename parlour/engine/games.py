@@ -105,9 +105,9 @@ class Games:
         self.episodes["number"][which] = 0
         self.seeded = True
 
-    def reseed(self, seed: int | None) -> None:
+    def reseed(self, seed: int | None, indices: Array | None = None) -> None:
         """Give each game new random numbers for the rest of this deal, and for later deals."""
-        self.seed(seed)
+        self.seed(seed, indices)
         self.episodes["key"] = keys.fold_in(self.episodes["root"], np.zeros_like(self.everyone))
         self.episodes["number"] = 1
 
@@ -130,11 +130,11 @@ class Games:
             raise ValueError(f"these positions do not fit {len(self)} games with these settings")
         self._loops.load(self.states, self.episodes, positions)
 
-    def redeal(self, seed: int | None) -> None:
-        """Shuffle what nobody has seen, differently in each game."""
+    def redeal(self, seed: int | None, indices: Array | None = None) -> None:
+        """Shuffle what the seat to move has not seen, differently in each game."""
         if self.game.redeal is None:
             raise ValueError(f"{self.game.name} has no redeal")
-        self.reseed(seed)
+        self.reseed(seed, indices)
         self._loops.redeal(self.states, self.episodes)
 
     def truncate(self, steps: int) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from parlour.engine import Array, Turn
+from parlour.engine import RANDOM_BOT, Array, Turn
 from parlour.interfaces.base import Interface, row
 from parlour.players import Player, Pool, as_players, seating
 from parlour.support import checks
@@ -32,7 +32,7 @@ class OneSeat(Interface):
         games_options: dict[str, Any],
         /,
         *,
-        opponent: Any = "random",
+        opponent: Any = RANDOM_BOT,
         seat: int | None = None,
         dict_observations: bool = False,
         **keywords: Any,

@@ -9,7 +9,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Discrete, Space
 
 from parlour.engine import Array
-from parlour.interfaces.base import OneGame, keywords_for, row
+from parlour.interfaces.base import OneGame, keywords_for, options_of, row
 from parlour.support import checks
 
 
@@ -26,7 +26,9 @@ class _Seats(OneGame):
         self.possible_agents: list[str] = list(self._seats)
         self.agents: list[str] = []
         self.agent_selection: str = self.possible_agents[0]
-        self.observation_spaces = {agent: self._observation_space(True) for agent in self._seats}
+        self.observation_spaces: dict[str, Space[Any]] = {
+            agent: self._observation_space(True) for agent in self._seats
+        }
         self.action_spaces: dict[str, Space[Any]] = {
             agent: Discrete(self.settings.actions) for agent in self._seats
         }
@@ -170,9 +172,9 @@ def aec_env(id: str, **keywords: Any) -> AECEnv:
 
     The `keywords` are its settings, and `on_illegal`, `render_mode`, `spectator` and `diagnostics`.
     """
-    return AECEnv(**keywords_for(AECEnv, id, keywords))
+    return AECEnv(**keywords_for(options_of(AECEnv), id, keywords))
 
 
 def parallel_env(id: str, **keywords: Any) -> ParallelEnv:
     """A game of `id`, as a PettingZoo Parallel environment. The `keywords` are as for `aec_env`."""
-    return ParallelEnv(**keywords_for(ParallelEnv, id, keywords))
+    return ParallelEnv(**keywords_for(options_of(ParallelEnv), id, keywords))

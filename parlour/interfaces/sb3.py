@@ -12,8 +12,9 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices
 
 from parlour.engine import Array, Turn
-from parlour.interfaces.base import METADATA, options_of
+from parlour.interfaces.base import options_of
 from parlour.interfaces.one_seat import OneSeat
+from parlour.players.view import METADATA
 from parlour.support import checks
 
 _PER_GAME = "action_masks", "bot_actions", "hidden_state"

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from parlour.interfaces.base import keywords_for
+from parlour.interfaces.base import keywords_for, options_of
 from parlour.support import extras
 
 if TYPE_CHECKING:
@@ -18,4 +18,4 @@ def sb3_vec_env(id: str, num_envs: int, **keywords: Any) -> "SB3Env":
     extras.need("stable_baselines3", "train")
     from parlour.interfaces.sb3 import SB3Env
 
-    return SB3Env(num_envs, **keywords_for(SB3Env, id, keywords))
+    return SB3Env(num_envs, **keywords_for(options_of(SB3Env), id, keywords))

@@ -1,71 +1,23 @@
-"""How users describe players, and what tells one from another in a saved result or a run."""
+"""How users describe players."""
 
-import inspect
-import json
 import os
-import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-from parlour.players.kinds import has_state, is_sb3
+from parlour.agents import Agent
+from parlour.players import kinds
+from parlour.players.source import Source, as_stored, of_object
 from parlour.support import PlayerError, checks
 
 MAX_POOL = 1000
-
-
-@dataclass(frozen=True)
-class Source:
-    """Where a player came from."""
-
-    player: str  # A bot's name, a path, module:name, or the name that was given to an object.
-    options: dict[str, Any] = field(default_factory=dict)
-    sha256: dict[str, str] = field(default_factory=dict)  # Of each file that was loaded.
-    identified: bool = True  # False for an object that nothing tells from another of its kind.
-
-    def is_same(self, other: "Source") -> bool:
-        """Files count by their content, so that a model may be moved but not changed."""
-        if self.sha256 and other.sha256:
-            same = sorted(self.sha256.values()) == sorted(other.sha256.values())
-        else:
-            same = self.player == other.player
-        return same and self.options == other.options and self.identified and other.identified
-
-    @property
-    def paths(self) -> list[str]:
-        """The files that it was read from, those of its modules included."""
-        names = [self.player, *map(str, self.options.values())]
-        modules = [sys.modules.get(name.partition(":")[0]) for name in names if ":" in name]
-        return [*self.sha256, *filter(None, (getattr(m, "__file__", "") for m in modules))]
-
-
-def of_object(value: Any, given_name: str | None = None) -> Source:
-    """Only a name that the user gave, or one by which it can be imported, identifies an object."""
-    if isinstance(value, str):  # A bot's name, or module:name.
-        return Source(value)
-    if given_name:
-        return Source(given_name)
-    named = value if hasattr(value, "__qualname__") else type(value)
-    module, name = named.__module__, named.__qualname__
-    importable = module != "__main__" and getattr(sys.modules.get(module), name, None) is value
-    return Source(f"{module}:{name}", identified=importable)
-
-
-def as_stored(options: dict[str, Any]) -> dict[str, Any]:
-    """The values as JSON gives them back."""
-
-    def plain(value: Any) -> Any:
-        return value.tolist() if hasattr(value, "tolist") else repr(value)
-
-    return dict(json.loads(json.dumps(options, default=plain)))
 
 
 class Player:
     """A bot's name, policy or model, with what it perceives and how it plays.
 
     Args:
-        player: A bot's name; a saved agent's path; `policy(observations, masks)`; an SB3 model;
-            or an object with `act(observations, masks, ids, starts)`.
+        player: A bot's name; an `Agent` or its path; `policy(observations, masks)`; an SB3 model;
+            or an object with `act(observations, masks, ids, starts)` or `search(request)`.
         budget: How hard a searching bot looks.
         sample: Draw a model's actions from its policy, where it would play greedily.
         transfer: Let a model play under settings that it did not learn on.
@@ -96,17 +48,9 @@ class Player:
         if isinstance(player, os.PathLike):
             path = os.fspath(player)
             player = os.path.join(os.curdir, path) if path.isidentifier() else path  # Not a bot.
-        if not (isinstance(player, str) or callable(player) or has_state(player) or is_sb3(player)):
-            raise TypeError(
-                "a player must be a bot's name, a function policy(observations, masks), an SB3 "
-                "model, or an object with act(observations, masks, ids, starts), "
-                f"not {checks.shown(player)}"
-            )
-        if inspect.ismethod(player) and player.__name__ == "predict" and is_sb3(player.__self__):
-            raise PlayerError(
-                "pass the SB3 model itself as the player, not model.predict, which would take the "
-                "masks for its state, and returns more than the actions"
-            )
+        if isinstance(player, Agent):
+            perception = {**player.perception, **perception}
+        _check_kind(player)
         if not isinstance(name, str | None):
             raise TypeError(f"name must be a string, not {checks.shown(name)}")
         self.policy: Any = player
@@ -128,9 +72,14 @@ class Player:
         player = self.policy
         if self.given_name:
             return self.given_name
-        name = player if isinstance(player, str) else getattr(player, "__name__", None)
-        name = name or type(player).__name__
         options = self.perception | ({"budget": self.budget} if self.budget else {})
+        if isinstance(player, Agent):
+            name = player.name
+            options = {key: options[key] for key in options if key not in player.perception}
+        elif isinstance(player, str):
+            name = str(player)
+        else:
+            name = getattr(player, "__name__", None) or type(player).__name__
         details = ", ".join(f"{key}={value}" for key, value in options.items())
         return f"{name}({details})" if details else name
 
@@ -141,11 +90,25 @@ class Player:
         return Player(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        if not is_sb3(self.policy):
+        if not kinds.is_sb3(self.policy):
             return vars(self)
-        from parlour.players.sb3_models import Snapshot
+        from parlour.agents.sb3_models import frozen
 
-        return vars(self) | {"policy": Snapshot(self.policy), "given_name": self.name}
+        return vars(self) | {"policy": frozen(self.policy), "given_name": self.name}
+
+
+def _check_kind(player: object) -> None:
+    if kinds.is_part_of_sb3(player):
+        raise PlayerError(
+            "pass the SB3 model itself as the player, and not its policy or its predict: only the "
+            "model knows whether its observations were normalised"
+        )
+    if not kinds.is_player(player):
+        raise TypeError(
+            "a player must be a bot's name, a function policy(observations, masks), an agent, an "
+            "SB3 model, or an object with act(observations, masks, ids, starts) or "
+            f"search(request), not {checks.shown(player)}"
+        )
 
 
 class Pool:
@@ -176,8 +139,14 @@ def as_players(entry: Any) -> Player | tuple[Player, ...]:
 
 
 def source_of(loaded: Player, *other_seeds: Player) -> Source:
-    """Where a loaded player came from, and the options that it plays with."""
-    source = loaded.origin or of_object(loaded.policy, loaded.given_name)
+    """Say where a loaded player came from, and which options it plays with."""
+    policy = loaded.policy
+    if loaded.origin:
+        source = loaded.origin
+    elif isinstance(policy, Agent) and policy.sha256:
+        source = Source(policy.name, sha256=policy.sha256)
+    else:
+        source = of_object(policy, loaded.given_name)
     hashes = dict(source.sha256)
     for seed in other_seeds:
         hashes |= source_of(seed).sha256

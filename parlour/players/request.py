@@ -1,5 +1,6 @@
 """The games that wait for one player, and what that player may ask about them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from parlour.engine import Array, Games
 from parlour.engine.keys import fold_in, fraction
+from parlour.players.batch import Batch
 
 
 @dataclass
@@ -17,6 +19,7 @@ class Request:
     games: Games
     which: Array
     settings: Any
+    batch_of: Callable[[Games], Batch]  # Lets a search play some games of its own.
     budget: int | None = None
     first_id: int = 0
 
@@ -41,6 +44,11 @@ class Request:
         """How many moves this seat has made in this game."""
         return np.asarray(self.games.episodes["moves"][self.which, self.seats])
 
+    @property
+    def starts(self) -> Array:
+        """Whether this is the seat's first move of its game."""
+        return np.asarray(self.moves == 0)
+
     @cached_property
     def ids(self) -> Array:
         """A number for each seat of each game, under which a player may keep its memory."""
@@ -52,7 +60,7 @@ class Request:
         of_seat = fold_in(self.games.episodes["key"][self.which], self.seats)
         return np.asarray(fold_in(of_seat, self.moves))
 
-    def draw(self, logits: Array) -> Array:
-        """An action by each row's softmax. The seat's own key keeps a game alike in any batch."""
-        total = np.exp(logits - logits.max(1, keepdims=True)).cumsum(1)
+    def draw(self, probabilities: Array) -> Array:
+        """Draw an action for each row. The seat's own key keeps a game alike in any batch."""
+        total = probabilities.cumsum(1)
         return np.asarray((total <= fraction(self.keys)[:, None] * total[:, -1:]).sum(1))

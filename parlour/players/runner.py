@@ -11,11 +11,11 @@ from gymnasium.error import ResetNeeded
 
 from parlour.engine import Array, Games, Turn, bits, compiled
 from parlour.engine.loop import CALLER, DEAL, FIXED_DEAL, STAY, first_fault
-from parlour.players import loading, seating
+from parlour.players import seating
+from parlour.players.batch import Batch
 from parlour.players.ids import IdRanges
-from parlour.players.player import Player
 from parlour.players.request import Request
-from parlour.players.seated import Seated, check_bot, seat_player
+from parlour.players.seated import Seated, seat_guest
 from parlour.players.seating import Plan
 from parlour.support import ForfeitWarning, IllegalActionError, PlayerError, checks
 
@@ -98,31 +98,25 @@ class Runner:
         if not self._ready:
             raise ResetNeeded("call reset() first: at the start, and after an opponent's error")
 
-    def bot_actions(self, bot: str | Player) -> Array:
-        """What a bot would play for the seat to move in each game."""
+    def bot_actions(self, given: Any) -> Array:
+        """Return what a player with no memory would play for the seat to move in each game."""
         self.check_ready()
         games = self.games
-        player = loading.load(bot, games.game)
-        if not isinstance(player.policy, str) or player.perception:
-            raise TypeError(
-                f"bot_actions takes a bot's name, which sees what the seat sees, not {player.name}"
-            )
-        seated = seat_player(player, games.game, games.settings)
         which = np.flatnonzero(games.episodes["legal"])
-        if player.policy in games.game.bots:  # A seat keeps its own notebook, and not the bot's.
-            seats = np.flatnonzero(np.bincount(games.states["seat"][which])).tolist()
-            check_bot(games.game.bots[player.policy], games.settings, seats)
+        seats = np.flatnonzero(np.bincount(games.states["seat"][which])).tolist()
+        seated = seat_guest(given, games.game, games.settings, seats)
         actions = np.full(len(games), games.settings.pass_action, np.int64)
         if len(which):
             actions[which] = self.ask(seated, which)
         return actions
 
-    def ask(self, player: Seated, which: Array) -> Array:
-        """The checked actions of a player in these games."""
-        games, name = self.games, f"player {player.name}"
-        if player.code is not None:
+    def answers(self, player: Seated, which: Array) -> Array:
+        """Return a player's actions in these games, which are integers but may be illegal."""
+        games = self.games
+        if player.choose is None:
+            assert player.code is not None
             return games.ask_bot(which, player.code)
-        request = Request(games, which, player.settings, player.budget)
+        request = Request(games, which, player.settings, _batch_of, player.budget)
         if player.stateful is not None:
             seats = len(games) * games.settings.players
             request.first_id = self._ids.first(player.stateful, seats)
@@ -130,13 +124,21 @@ class Runner:
         try:
             answer = player.choose(request)
         except Exception as error:
-            raise PlayerError(f"{name} raised {type(error).__name__}: {error}") from error
+            fault = f"{type(error).__name__}: {error}"
+            raise PlayerError(f"player {player.name} raised {fault}") from error
         finally:
             self._asking = False
         try:
-            actions = checks.integers("actions", answer, which.shape)
+            return checks.integers("actions", answer, which.shape)
         except ValueError as error:
-            raise PlayerError(f"{name}: {error}") from None
+            raise PlayerError(f"player {player.name}: {error}") from None
+
+    def ask(self, player: Seated, which: Array) -> Array:
+        """Return a player's actions in these games, after checking that they are legal."""
+        games, name = self.games, f"player {player.name}"
+        actions = self.answers(player, which)
+        if player.code is not None:
+            return actions
         k = compiled(first_fault)(games.episodes.take(which), actions, games.actions, True)
         if k >= 0:
             fault = f"{name}: {self._fault(which[k], actions[k])}"
@@ -213,6 +215,10 @@ class Runner:
             return f"action {action}{where} is outside the action space, 0 to {games.actions - 1}"
         legal = bits.listed(games.episodes["legal"][i])
         return f"action {action}{where} is illegal; the legal actions are {legal}"
+
+
+def _batch_of(games: Games) -> Batch:
+    return Batch(Runner(games))
 
 
 class SingleRunner(Runner):

@@ -7,7 +7,8 @@ import numpy as np
 
 from parlour import registry
 from parlour.engine import CHANCE, MAX_ACTIONS, Array, Game, Settings, as_keywords, bits
-from parlour.interfaces.batch import Batch, load_states
+from parlour.interfaces.batch import new_batch
+from parlour.players.batch import Batch
 from parlour.records.replay import reperceive, replay
 from parlour.support import checks
 
@@ -46,7 +47,9 @@ class GameRecord:
             allowed = f"a number or a sequence within 0 to {last}"
             raise ValueError(f"points must be {allowed}, not {checks.shown(points)}")
         game, recorded = registry.game_named(self.game), as_keywords(self.settings)
-        games = Batch(len(wanted), game=game.address, autoreset=autoreset, **recorded | keywords)
+        games = new_batch(
+            len(wanted), game=game.address, autoreset=autoreset, **recorded | keywords
+        )
         for name, value in as_keywords(games.settings).items():
             cosmetic = name in game.perception and not _changed_seats(self.settings, games.settings)
             if value != recorded[name] and not cosmetic:
@@ -54,7 +57,7 @@ class GameRecord:
 
         resting = np.array([*self.decisions, last], np.int64)
         stops, order = np.unique(resting[np.searchsorted(resting, wanted)], return_inverse=True)
-        load_states(games, states_at(self, stops)[order])
+        games.load(states_at(self, stops)[order])
         return games
 
     def perceived(self, **perception: Any) -> "GameRecord":

@@ -1,6 +1,6 @@
 """Small helpers that know nothing of the games: checks, errors, files and spelling."""
 
-from parlour.support.errors import ForfeitWarning, IllegalActionError, PlayerError
+from parlour.support.errors import DivergedError, ForfeitWarning, IllegalActionError, PlayerError
 from parlour.support.files import FilePath
 from parlour.support.words import counted, printable
 

@@ -1,6 +1,7 @@
 """Dataclasses of options, whose fields are both Python's keywords and a command's flags."""
 
 import dataclasses
+import types
 import typing
 from typing import Any
 
@@ -8,7 +9,11 @@ from parlour.support import checks
 
 
 def option(help: str, default: Any = None, limits: Any = None, **for_argparse: Any) -> Any:
-    """A field. `limits` are the least and the most that a number may be."""
+    """Return a field for a learner's `Options`, whose flag has this `help` and this `default`.
+
+    `limits` are the least and the most that a number may be, and any keywords `for_argparse` go
+    to its `add_argument`.
+    """
     metadata = {"help": help, "limits": limits, "argparse": for_argparse}
     return dataclasses.field(default=default, metadata=metadata)
 
@@ -27,13 +32,14 @@ def flag(name: str) -> str:
 
 
 def spelt(name: str) -> str:
-    """For an error, which does not know whether it came as a keyword or as a flag."""
+    """Name an option for an error, which cannot know if it came as a keyword or as a flag."""
     return f"{name} ({flag(name)})"
 
 
-def kind(field: dataclasses.Field[Any]) -> Any:
-    """The first of a field's types: `int`, for `int | None`."""
-    return (typing.get_args(field.type) or [field.type])[0]
+def first_type(annotation: Any) -> Any:
+    """Return the first type of a union, such as `int` for `int | None`. Any other is itself."""
+    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
+    return typing.get_args(annotation)[0] if is_union else annotation
 
 
 def check(instance: Any) -> None:
@@ -46,5 +52,6 @@ def check(instance: Any) -> None:
         if field.type is bool:
             value = checks.flag(name, value)
         elif limits:
-            value = (checks.integer if kind(field) is int else checks.number)(name, value, *limits)
+            within = checks.integer if first_type(field.type) is int else checks.number
+            value = within(name, value, *limits)
         object.__setattr__(instance, field.name, value)

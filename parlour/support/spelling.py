@@ -4,6 +4,7 @@ import ast
 import contextlib
 import json
 import math
+import pkgutil
 import re
 from collections.abc import Iterable
 from decimal import Decimal
@@ -64,6 +65,15 @@ def pairs(what: str, items: Iterable[str]) -> dict[str, str]:
             raise ValueError(f"the {what} {checks.shown(name)} is given twice")
         found[name] = text
     return found
+
+
+def imported(name: str, form: str) -> Any:
+    """Import what the user has named as module:name. `form` says how that is written."""
+    try:
+        return pkgutil.resolve_name(name.replace(".py:", ":"))
+    except Exception as error:
+        fault = f"{type(error).__name__}: {error}"
+        raise ImportError(f"cannot import {name} as {form}: {fault}") from error
 
 
 def _decimal(text: str) -> Decimal:

@@ -1,21 +1,109 @@
-"""A run's folder: what describes the run, its checkpoint and its curve."""
+"""A run's folder. A save is whole before it replaces anything, and only a run's own files go."""
 
+import contextlib
+import datetime
+import hashlib
 import importlib.metadata
 import json
+import os
 import platform
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import filelock
 
-from parlour.support import __version__, checks, extras, files
-from parlour.training.result import Run
+from parlour.agents.migrations import OLD_EVENTS
+from parlour.players import folders
+from parlour.players.folders import AGENT, RUN, RunFile
+from parlour.support import __version__, files
+from parlour.training.config import FREE
+from parlour.training.metrics import EVENTS, METRICS
 
-FORMAT = 1
-AGENT, CHECKPOINT, RUN = "agent.npz", "checkpoint.npz", "run.json"
-OWN = AGENT, CHECKPOINT, "curve.csv", "curve.png", "tensorboard", RUN
+CHECKPOINT, CURVE, PICTURE = "checkpoint.npz", "curve.csv", "curve.png"
+OF_ALL_SEEDS = CURVE, PICTURE, RUN  # All that the top folder of several seeds has.
+FILES = CHECKPOINT, AGENT, METRICS, EVENTS, *OF_ALL_SEEDS  # In the order in which they are saved.
+STAGING = ".saving"
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Where a run, or one seed of a run, keeps its files."""
+
+    path: Path
+    run: RunFile
+    whole: "Folder | None" = None  # For one of several seeds: the folder of them all.
+
+    def of_seed(self, seed: int) -> "Folder":
+        options = self.run.options
+        if options["seeds"] == 1:
+            return self
+        run = RunFile(options | {"seed": seed, "seeds": 1}, self.run.files, self.run.started)
+        return Folder(folders.seed_folders(self.path, options)[seed], run, self)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the folder is this run's yet. A run that it overwrites stays until it saves."""
+        found = folders.read_run((self.whole or self).path)
+        return found is None or found.started == self.run.started
+
+    @property
+    def digest(self) -> str:
+        """It is the same for every save of this run, and so shows that an agent belongs to it."""
+        options = self.run.options
+        learning = {name: options[name] for name in options if name not in (*FREE, "sources")}
+        return hashlib.sha256(json.dumps(learning, sort_keys=True).encode()).hexdigest()[:16]
+
+    @contextlib.contextmanager
+    def saving(self, **facts: Any) -> Iterator[Path]:
+        """Give a hidden folder to write in. Its files and a run.json with these facts then take
+        the places of the folder's own, unless the block fails or the disk is full."""
+        staging = self.path / STAGING
+        shutil.rmtree(staging, ignore_errors=True)  # A run that was killed may have left one.
+        staging.mkdir(parents=True)
+        try:
+            yield staging
+            files.write_text(staging / RUN, self._described(facts))
+            (self.whole or self)._take_over(staging)
+            for name in FILES:
+                if (staging / name).exists():
+                    os.replace(staging / name, self.path / name)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def _take_over(self, staging: Path) -> None:
+        """Record that this run is under way, and remove the one that it overwrites, if any."""
+        lock = self.path / f"{STAGING}.lock"
+        is_shared = self.run.options["seeds"] > 1  # The jobs of several seeds may save at once.
+        with filelock.FileLock(lock) if is_shared else contextlib.nullcontext():
+            found = folders.read_run(self.path)
+            if found == self.run:
+                return
+            is_replaced = found is not None and found.started != self.run.started
+            if is_shared or is_replaced:
+                files.write_text(staging / "whole.json", self._described({}))
+                if found and is_replaced:
+                    _remove(self.path, found)
+                os.replace(staging / "whole.json", self.path / RUN)
+
+    def close(self) -> None:
+        """Call this once no job can save any more."""
+        (self.path / f"{STAGING}.lock").unlink(missing_ok=True)
+
+    def _described(self, facts: dict[str, Any]) -> str:
+        versions = {"python": platform.python_version(), "parlour": __version__}
+        versions |= {name: importlib.metadata.version(name) for name in ("torch", "numpy", "numba")}
+        run = {
+            "format": folders.FORMAT,
+            "options": self.run.options,
+            "versions": versions,
+            "started": self.run.started,
+            "files": self.run.files,
+            "finished": False,
+        }
+        return json.dumps(run | facts, indent=2) + "\n"
 
 
 def latest() -> Path:
@@ -24,77 +112,56 @@ def latest() -> Path:
     return max(runs, key=lambda run: run.stat().st_mtime).parent
 
 
-def claim(folder: Path, overwrite: bool, inputs: Sequence[str]) -> None:
-    """Make the folder free for a new run. Files that no run wrote are left as they are."""
-    found = [file for file in folder.glob("seed-*") if file.name[5:].isdigit()]
-    found += [folder / name for name in OWN if (folder / name).exists()]
-    if found and options_in(folder) is None:
-        raise FileExistsError(f"{found[0]} is not of a run of parlour train: write elsewhere")
-    if len(found) > 1 and not overwrite:  # With run.json alone, nothing has been learned.
-        raise FileExistsError(f"{folder} holds a run: pass --resume, --overwrite or another --out")
+def claim(path: Path, options: dict[str, Any], overwrite: bool, inputs: Sequence[str]) -> Folder:
+    """Return the folder of a new run, after checking that it would cost nobody a file."""
+    started = datetime.datetime.now(datetime.UTC).isoformat()
+    folder = Folder(path, RunFile(options, list(FILES), started))
+    old = folders.read_run(path)
+    replaced = _files_of(path, old) if old else []
+    _check_all_ours(folder, replaced)
+    if not old and (seeds := folders.lone_seeds(path)):
+        raise FileExistsError(f"{seeds[0]} is not of a run in {path}: write elsewhere")
+    has_learned = any(file.name in (AGENT, CHECKPOINT) for file in replaced)
+    if has_learned and not overwrite:
+        raise FileExistsError(f"{path} holds a run: pass --resume, --overwrite or another --out")
     for source in inputs:
-        path = files.path(source).resolve()
-        if any(file.resolve() in (path, *path.parents) for file in found):
+        if files.path(source).resolve() in map(Path.resolve, replaced):
             raise FileExistsError(f"{source} is one of this run's own inputs: write elsewhere")
-    for file in found:
-        shutil.rmtree(file) if file.is_dir() else file.unlink()
-    folder.mkdir(exist_ok=True)
+    if not has_learned:
+        with folder.saving():
+            pass
+    return folder
 
 
-def options_in(folder: Path) -> dict[str, Any] | None:
-    """The options of the run there, or None if `parlour train` wrote no run.json."""
-    if not (folder / RUN).exists():
-        return None
-    try:
-        run = json.loads((folder / RUN).read_bytes())
-        checks.readable(run, FORMAT)
-    except ValueError as error:
-        raise ValueError(f"cannot read {folder / RUN}: {error}") from None
-    return run.get("options") if isinstance(run, dict) else None
+def reopened(path: Path, old: RunFile, options: dict[str, Any]) -> Folder:
+    """Return the folder of a run that goes on, and may now write files that it did not before."""
+    folder = Folder(path, RunFile(options, list(dict.fromkeys([*old.files, *FILES])), old.started))
+    _check_all_ours(folder, _files_of(path, old))
+    return folder
 
 
-def write_run(folder: Path, options: Mapping[str, Any], **facts: Any) -> None:
-    versions = {"python": platform.python_version(), "parlour": __version__}
-    versions |= {name: importlib.metadata.version(name) for name in ("torch", "numpy", "numba")}
-    run = {"format": FORMAT, "options": options, "versions": versions, "finished": False} | facts
-    files.write_text(folder / RUN, json.dumps(run, indent=2) + "\n")
+def _check_all_ours(folder: Folder, ours: list[Path]) -> None:
+    for file in _files_of(folder.path, folder.run):
+        if file not in ours:
+            cure = "move it, or write elsewhere"
+            raise FileExistsError(f"{file} is not of a run of parlour train: {cure}")
 
 
-def finish(run: Run, options: Mapping[str, Any]) -> None:
-    write_curve(run.folder, options, run.curve)
-    if run.curve:
-        draw_curve(run, _metric(options))
-    facts = {"steps_done": run.steps, "cpu_seconds": round(run.cpu_seconds, 1)}
-    scores = {_metric(options): {name: vars(score) for name, score in run.scores.items()}}
-    write_run(run.folder, options, finished=True, **facts, **scores)
+def _files_of(path: Path, run: RunFile) -> list[Path]:
+    """Return those of a run's files that exist. Its run.json cannot make it claim any others."""
+    patterns = [name for name in run.files if name in (*FILES, OLD_EVENTS)]
+    found = [path / name for name in OF_ALL_SEEDS if name in patterns and (path / name).exists()]
+    for seed in folders.seed_folders(path, run.options).values():
+        found += [file for pattern in patterns for file in seed.glob(pattern)]
+    return list(dict.fromkeys(found))
 
 
-def write_curve(folder: Path, options: Mapping[str, Any], curve: list[list[float]]) -> None:
-    rows: list[Any] = [["steps", _metric(options), "low", "high"], *curve]
-    files.write_text(folder / "curve.csv", "".join(",".join(map(str, row)) + "\n" for row in rows))
-    if options["tensorboard"]:  # Afresh, so that the log can hold no point that curve.csv lacks.
-        shutil.rmtree(folder / "tensorboard", ignore_errors=True)
-        writer = extras.need("torch.utils.tensorboard", "train").SummaryWriter
-        with writer(folder / "tensorboard") as log:
-            for steps, mean, *_ in curve:
-                log.add_scalar(_metric(options), mean, steps)
-
-
-def draw_curve(run: Run, metric: str) -> None:
-    """The curve with its 95% band, and a line for each bot."""
-    steps, mean, low, high = np.transpose(run.curve)
-    figure = extras.figure(6.4, 3.6)
-    axes = figure.subplots()
-    axes.plot(steps, mean, label="agent")
-    axes.fill_between(steps, low, high, alpha=0.25)
-    bots = [name for name in run.scores if not name.startswith(("agent", "seed "))]
-    for number, name in enumerate(bots, 1):
-        axes.axhline(run.scores[name].mean, color=f"C{number}", ls="--", lw=1, label=name)
-    axes.set(xlabel="steps", ylabel=metric.replace("_", " "))
-    axes.legend()
-    with files.replacing(run.folder / "curve.png") as temporary:
-        figure.savefig(temporary)
-
-
-def _metric(options: Mapping[str, Any]) -> str:
-    return "win_rate" if options["settings"]["players"] > 1 else "mean_return"
+def _remove(path: Path, run: RunFile) -> None:
+    """The top run.json stays, for the caller to replace, so that a crash here can be mended."""
+    for file in _files_of(path, run):
+        if file != path / RUN:
+            file.unlink()
+    for seed in folders.seed_folders(path, run.options).values():
+        for emptied in {seed / "tensorboard", seed} - {path}:
+            with contextlib.suppress(OSError):  # It holds something of the user's.
+                os.removedirs(emptied)

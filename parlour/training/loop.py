@@ -1,139 +1,232 @@
-"""One seed's run: learn, checkpoint and evaluate."""
+"""One seed's learning: it iterates, logs, scores and saves, for any learner."""
 
 import contextlib
 import dataclasses
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-import torch
+import msgspec
+import numpy as np
 from tqdm import tqdm
 
-from parlour.players import Player, loading, seat_player
-from parlour.support import jobs, seeds
-from parlour.training import archive, distributed, folder, networks
-from parlour.training.repeatable import seed_everything
-from parlour.training.result import Run
-from parlour.training.task import Learner, Task
+from parlour.agents import agent_file, trees
+from parlour.agents.agent_file import AgentFile, Checkpoint
+from parlour.agents.repeatable import seed_everything
+from parlour.players.folders import AGENT
+from parlour.support import DivergedError, checks, jobs, seeds
+from parlour.training import curves, metrics, soundness
+from parlour.training.episodes import Episodes
+from parlour.training.experiment import Experiment
+from parlour.training.folder import CHECKPOINT, Folder
+from parlour.training.metrics import Row
+from parlour.training.ranks import Ranks
+from parlour.training.task import Ledger, Task
 
 CURVE_POINTS = 20  # Each is also a checkpoint...
 SAVE_EVERY = 60  # ...and so many seconds are the most between two.
+
+Callback = Callable[[Row], object]
 
 
 @dataclass
 class Progress:
     iteration: int = 0
     steps: int = 0
+    seconds: float = 0.0  # By the clock.
     cpu_seconds: float = 0.0  # Of all ranks, without the evaluations.
-    curve: list[list[float]] = field(default_factory=list)
+    curve: list[list[int | float]] = field(default_factory=list)
 
 
-def new_learner(task: Task) -> Learner:
-    seed_everything(task.config.seed)
-    learner: Learner = task.algorithm(task)
-    if task.initial:
-        networks.load_weights(learner.network, task.initial.policy.parlour_weights())
-    return learner
+@dataclass(frozen=True)
+class Report:
+    """What one rank did in one iteration."""
+
+    steps: int
+    metrics: Row
+    episodes: Episodes
+    cpu_seconds: float
+    is_signalled: bool
 
 
-def train(task: Task, options: Mapping[str, Any], out: Path) -> Run | None:
-    """Train from the checkpoint in `out`, if there is one."""
-    progress = _learn(task, options, out)
-    if distributed.rank() > 0:
-        return None
-    agent, games = loading.load(task.player_in(out), task.game), task.config.games
-    players = {"agent": agent} | {bot.name: bot for bot in _yardsticks(task)}
-    scores = {name: task.score(player, games) for name, player in players.items()}
-    rivals = tuple(Player(rival).name for rival in task.rivals())
-    learning = progress.curve, progress.steps, progress.cpu_seconds
-    run = Run(agent, out, scores, rivals, games, *learning)
-    folder.finish(run, options)
-    return run
+class Loop:
+    """A learner with its folder. Every rank has one, and only the first touches the folder."""
+
+    def __init__(
+        self, experiment: Experiment, folder: Folder, ranks: Ranks, callback: Callback | None
+    ) -> None:
+        self._experiment = experiment
+        self._folder = folder
+        self._ranks = ranks
+        self._callback = callback
+        self._ledger = Ledger()
+        measure, tensorboard = experiment.scoring.measure, experiment.config.tensorboard
+        self._log = metrics.Log(folder.path, measure, tensorboard)
+
+        stored = ranks.from_first(self._last_save)
+        checkpoint = stored.checkpoint if stored else None
+        self.progress = msgspec.convert(checkpoint.progress if checkpoint else {}, Progress)
+        self._task = Task(experiment, ranks, self.progress.iteration + 1, self._ledger)
+        seed_everything(experiment.config.seed)
+        self.learner = experiment.learner(self._task, experiment.options)
+        if stored and checkpoint:
+            self.learner.load_state_dict(trees.unpacked(checkpoint.state, checkpoint.arrays))
+            soundness.check_restored(self.learner, stored)
+        self._networks = soundness.networks_of(self.learner)
+        for network in self._networks:
+            ranks.copy_from_first([*network.parameters(), *network.buffers()])
+        self._saved_steps = self.progress.steps
+        self._saved_at = time.monotonic()
+        self._started_at = time.monotonic() - self.progress.seconds
+
+    def _last_save(self) -> AgentFile | None:
+        file = self._folder.path / CHECKPOINT
+        return agent_file.read(file) if self._folder.is_current and file.exists() else None
+
+    def learn(self) -> None:
+        """Iterate to the end, or until the callback says to stop.
+
+        At Ctrl-C or SIGTERM, this saves and then raises `KeyboardInterrupt`.
+        """
+        if self._ranks.is_first and self._folder.is_current:
+            self._log.open(self.progress.steps)
+        try:
+            with contextlib.closing(self._log), self._ranks.averaging_gradients():
+                self._iterate_and_save()
+        except DivergedError as error:
+            kept = f"its checkpoint of step {self._saved_steps:,} is kept"
+            raise DivergedError(
+                f"training diverged after {self.progress.steps:,} steps, since {error}. The usual "
+                f"cure is a lower --learning-rate{f', and {kept}' if self._saved_steps else ''}"
+            ) from error
+
+    def _iterate_and_save(self) -> None:
+        total, config = self._experiment.steps, self._experiment.config
+        hidden = True if config.quiet or not self._ranks.is_first else None  # None: in a terminal.
+        name = f"seed {config.seed}"
+        bar = tqdm(desc=name, total=total, unit=" steps", unit_scale=True, disable=hidden)
+        bar.update(min(self.progress.steps, total))
+
+        is_signalled, goes_on = False, True
+        with bar, jobs.signals_put_off() as signals:
+            while self.progress.steps < total and goes_on and not is_signalled:
+                point = self.progress.steps * CURVE_POINTS // total
+                reports = self._ranks.gathered(self._iterate(signals))
+                is_signalled = any(report.is_signalled for report in reports)
+                row = self._advance(reports)
+                is_on_curve = self.progress.steps * CURVE_POINTS // total > point
+                if is_on_curve:
+                    self._check_ranks_agree()
+                goes_on = self._ranks.from_first(lambda: self._record(row, is_on_curve))  # noqa: B023
+                bar.update(min(self.progress.steps, total) - bar.n)
+                if metrics.SCORE in row:
+                    bar.set_postfix(score=row[metrics.SCORE])
+            if self._ranks.is_first:  # A resumed run too may have only its files left to write.
+                self._save()
+        if is_signalled:  # On another rank.
+            raise KeyboardInterrupt
+
+    def _iterate(self, signals: list[float]) -> Report:
+        self._task.begin(self.progress.iteration + 1)
+        clock = time.process_time()
+        returned = self.learner.iterate(self.progress.steps / self._experiment.steps)
+        for network in self._networks:  # Such as a batch norm's statistics, which each rank moves.
+            self._ranks.copy_from_first(network.buffers())
+        cpu_seconds = time.process_time() - clock
+        steps, own = _checked_metrics(returned, type(self.learner).__name__)
+        return Report(steps, own, self._ledger.episodes.taken(), cpu_seconds, bool(signals))
+
+    def _advance(self, reports: list[Report]) -> Row:
+        """Count an iteration as done, and return its row, with the mean of the ranks' metrics."""
+        progress = self.progress
+        progress.iteration += 1
+        progress.steps += sum(report.steps for report in reports)
+        progress.cpu_seconds += sum(report.cpu_seconds for report in reports)
+        progress.seconds = round(time.monotonic() - self._started_at, 3)
+        row: Row = {metrics.STEPS: progress.steps, metrics.SECONDS: progress.seconds}
+        if games := sum(report.episodes.count for report in reports):
+            row[metrics.EPISODE_RETURN] = sum(each.episodes.returns for each in reports) / games
+            row[metrics.EPISODE_LENGTH] = sum(each.episodes.lengths for each in reports) / games
+        for name in dict.fromkeys(name for report in reports for name in report.metrics):
+            values = [report.metrics[name] for report in reports if name in report.metrics]
+            row[name] = sum(values) / len(values)
+        return row
+
+    def _record(self, row: Row, is_on_curve: bool) -> bool:
+        """Score, log and save as is due, and say whether the callback lets the run go on."""
+        if is_on_curve:
+            self._sound_agent()  # Or a match would blame a diverged agent for its moves.
+            games = math.ceil(self._experiment.config.games / CURVE_POINTS)
+            score = self._experiment.score(self.learner.agent(), games, seeds.CURVE)
+            self.progress.curve.append([self.progress.steps, score.mean, score.low, score.high])
+            row[metrics.SCORE] = score.mean
+        self._log.add(row)
+        if is_on_curve or time.monotonic() - self._saved_at > SAVE_EVERY:
+            self._save()
+        if self._callback is None:
+            return True
+        seed = {"seed": self._experiment.config.seed} if self._folder.whole else {}
+        try:
+            answer = self._callback(row | seed)
+        except Exception:  # That is how Optuna prunes a trial.
+            self._save()
+            raise
+        return not isinstance(answer, bool | np.bool_) or bool(answer)
+
+    def _check_ranks_agree(self) -> None:
+        if self._ranks.size == 1:
+            return
+        if len(set(self._ranks.gathered(soundness.digest(self._sound_agent())))) > 1:
+            raise ValueError(
+                f"the ranks no longer hold the same agent, so {self._experiment.config.algorithm} "
+                "cannot run under torchrun: only what a torch optimiser learns is shared"
+            )
+
+    def _sound_agent(self) -> AgentFile:
+        agent = self.learner.agent()
+        stored = agent.stored()
+        soundness.check_finite(self.learner, agent, stored)
+        algorithm = self._experiment.config.algorithm
+        return dataclasses.replace(stored, algorithm=algorithm, run=self._folder.digest)
+
+    def _save(self) -> None:
+        agent = self._sound_agent()
+        state, arrays = trees.packed(self.learner.state_dict())
+        progress = dataclasses.asdict(self.progress)
+        checkpoint = Checkpoint(self._folder.run.options, progress, state, arrays)
+        self._log.flush()
+        with self._folder.saving(steps_done=self.progress.steps) as staging:
+            agent_file.write(
+                staging / CHECKPOINT, dataclasses.replace(agent, checkpoint=checkpoint)
+            )
+            agent_file.write(staging / AGENT, agent)
+            curves.write(staging, self._experiment.scoring.measure, self.progress.curve)
+        if not self._log.is_open:  # It waited for the run that this one overwrites to go.
+            self._log.open(0)
+        self._saved_steps = self.progress.steps
+        self._saved_at = time.monotonic()
 
 
-def _learn(task: Task, options: Mapping[str, Any], out: Path) -> Progress:
-    """At Ctrl-C or SIGTERM, this saves and then raises `KeyboardInterrupt`."""
-    config: Any = task.config
-    learner = new_learner(task)
-    progress = _restore(task, learner, out / folder.CHECKPOINT)
-    # So that ranks explore differently, and a resumed run does not repeat its start.
-    seed_everything(hash((config.seed, distributed.rank(), progress.iteration)))
-    first = distributed.rank() == 0
-    hidden = True if config.quiet or not first else None  # None shows it only in a terminal.
-    name = f"seed {config.seed}"
-    bar = tqdm(desc=name, total=config.steps, unit=" steps", unit_scale=True, disable=hidden)
-    bar.update(progress.steps)
-
-    saved_at, signalled = time.monotonic(), 0.0
-    with bar, jobs.signals_put_off() as signals:
-        while progress.steps < config.steps and not signalled:
-            clock = time.process_time()
-            played = learner.iterate(progress.iteration + 1, progress.steps / config.steps)
-            spent = time.process_time() - clock
-            steps, seconds, signalled = distributed.total([played, spent, len(signals)])
-            point = progress.steps * CURVE_POINTS // config.steps
-            progress.iteration += 1
-            progress.steps += int(steps)
-            progress.cpu_seconds += seconds
-            bar.update(min(steps, config.steps - bar.n))
-
-            on_curve = progress.steps * CURVE_POINTS // config.steps > point
-            if first and on_curve:
-                games = math.ceil(config.games / CURVE_POINTS)
-                found = task.score(learner.player(), games, seeds.CURVE)
-                progress.curve.append([progress.steps, found.mean, found.low, found.high])
-                bar.set_postfix(score=found.mean)
-            if first and (on_curve or time.monotonic() - saved_at > SAVE_EVERY):
-                _save(task, options, learner, progress, out)
-                saved_at = time.monotonic()
-        if first:  # After a signal, or for a resumed run that had only files left to write.
-            _save(task, options, learner, progress, out)
-    if signalled:  # On another rank.
-        raise KeyboardInterrupt
-    return progress
-
-
-def _yardsticks(task: Task) -> Iterator[Player]:
-    """The quick bots that can play here: with the agent's perception if they can, or their own."""
-    agents = {name: getattr(task.settings, name) for name in task.game.perception}
-    for name in [*(name for name, bot in task.game.bots.items() if bot.kernel), "random"]:
-        for player in Player(name, name=name, **agents), Player(name):
-            with contextlib.suppress(ValueError):
-                seat_player(player, task.game, task.settings)
-                yield player
-                break
-
-
-def _save(
-    task: Task, options: Mapping[str, Any], learner: Learner, progress: Progress, out: Path
-) -> None:
-    """The checkpoint comes first, since all the rest can be made again from it."""
-    weights = networks.weights_of(learner.network)
-    moments = {  # Muon's too are under the prefix that 0.2.0 used.
-        f"adam/{name}/{key}": tensor.cpu().numpy()
-        for name, parameter in learner.network.named_parameters()
-        for key, tensor in learner.optimizer.state.get(parameter, {}).items()
-    }
-    run = {"run": options, "progress": dataclasses.asdict(progress)}
-    archive.write(out / folder.CHECKPOINT, learner.header | run, weights | moments)
-    archive.write(out / folder.AGENT, learner.header, weights)
-    folder.write_run(out, options, steps_done=progress.steps)
-    folder.write_curve(out, options, progress.curve)
-
-
-def _restore(task: Task, learner: Learner, file: Path) -> Progress:
-    checkpoint = distributed.from_first_rank(lambda: archive.read(file) if file.exists() else None)
-    if checkpoint is None:
-        return Progress()
-    header, arrays = task.game.training.upgrade(checkpoint[0]), checkpoint[1]
-    networks.load_weights(learner.network, arrays)
-    state = learner.optimizer.state_dict()  # It numbers the weights in the network's order.
-    for number, (name, _) in enumerate(learner.network.named_parameters()):
-        own = [key for key in arrays if key.startswith(f"adam/{name}/")]
-        state["state"][number] = {key.split("/")[-1]: torch.tensor(arrays[key]) for key in own}
-    learner.optimizer.load_state_dict(state)
-    learner.header |= {key: header[key] for key in header.keys() - {"run", "options", "progress"}}
-    return Progress(**header["progress"])
+def _checked_metrics(returned: Any, learner: str) -> tuple[int, Row]:
+    """Return the steps that a call of `iterate` played, and its other metrics as numbers."""
+    if not isinstance(returned, Mapping) or metrics.STEPS not in returned:
+        raise TypeError(
+            f"{learner}.iterate must return a dict of metrics with the 'steps' that it played, "
+            f"not {checks.shown(returned)}"
+        )
+    steps = checks.integer(f"the steps that {learner}.iterate returns", returned[metrics.STEPS], 1)
+    found: Row = {}
+    for name, value in returned.items():
+        if name == metrics.STEPS or value is None:
+            continue
+        if not isinstance(name, str) or name in metrics.OWN:
+            taken = f"any text but {', '.join(metrics.OWN[1:])}, which the run logs itself"
+            raise ValueError(f"{learner}'s metrics are named by {taken}, not {checks.shown(name)}")
+        try:
+            found[name] = float(value.item() if hasattr(value, "item") else value)
+        except (TypeError, ValueError, RuntimeError):
+            fault = f"must be one number, not {checks.shown(value)}"
+            raise TypeError(f"{learner}'s metric {name!r} {fault}") from None
+    return steps, found

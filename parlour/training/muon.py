@@ -3,10 +3,12 @@
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 RATE = 6.0  # Muon's learning rate, over Adam's.
 MOMENTUM = 0.9
+
+Moments = dict[str, dict[str, Tensor]]
 
 
 class Muon(torch.optim.Adam):
@@ -14,28 +16,49 @@ class Muon(torch.optim.Adam):
 
     `torch.optim.Muon` works in bfloat16, which is several times slower on most CPUs. This one has
     Adam's arguments and its one learning rate, so SB3's schedules and saved models work with it.
+    A matrix takes the first of `betas` as its momentum. It has no second moment, so the second
+    beta, `eps` and `amsgrad` are for the other weights alone.
     """
 
     def __init__(self, params: Any, lr: float = 3e-3, **keywords: Any) -> None:
-        usual: dict[str, Any] = {"betas": (0.9, 0.99), "foreach": True}
+        usual: dict[str, Any] = {"betas": (MOMENTUM, 0.99), "foreach": True}
         super().__init__(params, lr, **usual | keywords)
 
-    @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        for group in self.param_groups:
-            for weights in group["params"]:
-                if weights.grad is not None and weights.ndim == 2 and min(weights.shape) > 1:
-                    self._step_matrix(weights, RATE * group["lr"])
-                    weights.grad = None  # So that Adam leaves it alone.
-        return super().step(closure)
+        loss = closure() if closure else None
+        with torch.no_grad():
+            for group in self.param_groups:
+                for weights in group["params"]:
+                    if weights.grad is not None and weights.ndim == 2 and min(weights.shape) > 1:
+                        self._step_matrix(weights, group)
+                        weights.grad = None  # So that Adam leaves it alone.
+        super().step()
+        return loss
 
-    def _step_matrix(self, weights: Any, rate: float) -> None:
-        momentum = self.state[weights].setdefault("momentum", torch.zeros_like(weights))
-        self.state[weights].setdefault("step", torch.zeros(()))  # Adam's loader looks for it.
-        momentum.lerp_(weights.grad, 1 - MOMENTUM)
-        nesterov = weights.grad.lerp(momentum, MOMENTUM)
+    def _step_matrix(self, weights: Any, group: dict[str, Any]) -> None:
+        gradient = -weights.grad if group["maximize"] else weights.grad
+        if group.get("decoupled_weight_decay"):
+            weights.mul_(1 - group["lr"] * group["weight_decay"])
+        elif group["weight_decay"]:
+            gradient = gradient.add(weights, alpha=group["weight_decay"])
+        state, beta = self.state[weights], group["betas"][0]
+        if "momentum" not in state:
+            state["momentum"] = torch.zeros_like(weights)
+            state.setdefault("step", torch.zeros(()))  # Adam's loader looks for it.
+        state["momentum"].lerp_(gradient, 1 - beta)
+        nesterov = gradient.lerp(state["momentum"], beta)
         rows, columns = weights.shape
-        weights.sub_(orthogonalised(nesterov), alpha=rate * max(1, rows / columns) ** 0.5)
+        rate = RATE * group["lr"] * max(1, rows / columns) ** 0.5
+        weights.sub_(orthogonalised(nesterov), alpha=rate)
+
+    def moments(self, network: nn.Module) -> Moments:
+        """Return its state for this network, by the names of the weights."""
+        return {name: self.state.get(weights, {}) for name, weights in network.named_parameters()}
+
+    def load_moments(self, network: nn.Module, moments: Moments) -> None:
+        names = [name for name, _ in network.named_parameters()]
+        state = {number: moments.get(name, {}) for number, name in enumerate(names)}
+        self.load_state_dict(self.state_dict() | {"state": state})
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """A network may have gained layers since it was saved. They come last, with no state."""

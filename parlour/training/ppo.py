@@ -1,95 +1,151 @@
 """Masked PPO, with or without a memory."""
 
+import contextlib
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from parlour.agents import Agent, networks, neural
+from parlour.agents.modes import eval_mode
+from parlour.agents.networks import Blueprint
 from parlour.engine import Array, Game, Settings
-from parlour.players import eval_mode
-from parlour.support import checks
-from parlour.training import distributed, networks
-from parlour.training.agent import ILLEGAL, Agent
+from parlour.support.options import option
+from parlour.training.learner import Learner
 from parlour.training.muon import Muon
-from parlour.training.rollout import PENDING, Collector, Rollout, check_size
-from parlour.training.task import Learner, Task
+from parlour.training.rollout import PENDING, Collector, Rollout, check_size, masked_logprobs
+from parlour.training.task import Task
 
 CLIP_COEF = 0.2
 VF_COEF = 0.5
 MAX_GRAD_NORM = 0.5
-WARM_UP_GAMES = 64
+WARM_UP_GAMES = 64  # For each rank.
+# A memory learns from whole games, so its rollouts have no set length.
+WITH_MEMORY = {"steps": 1_000_000, "n_envs": 256, "batch_size": 512, "n_steps": None}
 
-USUAL = {"learning_rate": 3e-3, "ent_coef": 0.03, "gamma": 1.0, "gae_lambda": 0.8, "n_epochs": 1}
-WITHOUT_MEMORY = {"steps": 4_000_000, "n_envs": 1024, "n_steps": 8, "batch_size": 1024}
-WITH_MEMORY = {"steps": 1_000_000, "n_envs": 256, "batch_size": 512}  # It plays whole games.
+
+class Minibatch(NamedTuple):
+    masks: Tensor
+    actions: Tensor
+    logprobs: Tensor  # Of those actions, when they were drawn.
+    advantages: Tensor
+    targets: Tensor  # For the critic.
+
+
+class Losses(NamedTuple):
+    """The three terms of PPO's loss, and how far the policy has moved from the rollout's."""
+
+    policy_loss: Tensor
+    value_loss: Tensor
+    entropy: Tensor
+    approx_kl: Tensor
+    clip_fraction: Tensor
+
+    def total(self, ent_coef: float) -> Tensor:
+        return self.policy_loss + VF_COEF * self.value_loss - ent_coef * self.entropy
+
+
+def losses(logits: Tensor, values: Tensor, minibatch: Minibatch) -> Losses:
+    logprobs = masked_logprobs(logits, minibatch.masks)
+    logratio = logprobs.gather(1, minibatch.actions[:, None])[:, 0] - minibatch.logprobs
+    ratio = logratio.exp()
+    clipped = ratio.clamp(1 - CLIP_COEF, 1 + CLIP_COEF)
+    gains = torch.min(minibatch.advantages * ratio, minibatch.advantages * clipped)
+    return Losses(
+        policy_loss=-gains.mean(),
+        value_loss=0.5 * (values - minibatch.targets).square().mean(),
+        entropy=-(logprobs.exp() * logprobs).sum(1).mean(),
+        approx_kl=(ratio - 1 - logratio).detach().mean(),
+        clip_fraction=(ratio != clipped).float().mean(),
+    )
 
 
 class PPO(Learner):
+    """PPO with masks. A game and its network may have other defaults, which run.json records."""
+
+    @dataclass(frozen=True)
+    class Options:
+        steps: int = 4_000_000
+        learning_rate: float = option("at the start; it falls to 0", 3e-3, (1e-9, 1))
+        ent_coef: float = option("the entropy bonus at the start; it falls to 0", 0.03, (0, 10))
+        gamma: float = option("the discount for each decision", 1.0, (0, 1))
+        gae_lambda: float = option("the lambda of GAE, or of TD(lambda)", 0.8, (0, 1))
+        n_envs: int = option("games played at once", 1024, (1, 2**20))
+        n_steps: int | None = option("steps of each in a rollout, without a memory", 8, (1, 2**20))
+        batch_size: int = option("decisions in a minibatch", 1024, (1, 2**30))
+        n_epochs: int = option("passes over each rollout", 1, (1, 1000))
+
+    options: Options
+
     @classmethod
-    def defaults(cls, game: Game, settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
-        network = networks.find(given.get("network") or game.training.network(settings), game)
-        width = given.get("width") or networks.default_width(network)
-        sample = networks.build(network, game, settings, width)
-        sizes = WITH_MEMORY if networks.has_memory(sample) else WITHOUT_MEMORY
-        own = game.training.hyperparameters(settings, networks.name_of(network, game))
-        checks.known_names("hyperparameter", own, [*USUAL, *WITHOUT_MEMORY, "width"])
-        defaults = USUAL | sizes | {"network": network, "width": width}
-        return {name: own.get(name, value) for name, value in defaults.items()}
+    def defaults(cls, game: Game, settings: Settings, network: Blueprint) -> dict[str, Any]:
+        own = game.training.hyperparameters(settings, network.name)
+        if networks.state_shape_of(network.build(settings)) is None:
+            return own
+        return WITH_MEMORY | own | {"n_steps": None}
 
-    def __init__(self, task: Task) -> None:
-        config: Any = task.config  # None of its options is None now.
-        self.task, self.config, game, settings = task, config, task.game, task.settings
-        check_size(config.n_steps or 1, config.n_envs, game.layout(settings).size)
-        self.network = networks.build(config.network, game, settings, config.width)
-        self.header = game.stamp(settings)
-        self.header |= {"network": networks.name_of(config.network, game), "width": config.width}
-        # Two steps of three games, so that axes in the wrong order show.
-        sample = Collector(task, Agent(self.network), 3, seed=0).turn.observation
-        networks.check_outputs(self.network, settings, torch.tensor(np.stack([sample, sample])))
-        self.network.to(task.device)
+    def __init__(self, task: Task, options: Options) -> None:
+        super().__init__(task, options)
+        self.network = task.network()
         self.optimizer = Muon(self.network.parameters())
-        self.collector: Collector | None = None
+        self.has_memory = networks.state_shape_of(self.network) is not None
+        if self.has_memory and options.n_steps:
+            raise ValueError("--n-steps does not apply to a memory, which plays whole games")
+        check_size(options.n_steps or 1, task.share(options.n_envs), task.layout.size)
+        task.share(options.batch_size)  # It raises unless every rank can have a part.
+        self.collector = Collector(task, self.network, options.n_envs)
+        self.is_calibrated = False
+        self.value_offset, self.value_scale = 0.0, 1.0
 
-    def player(self) -> Agent:
-        return Agent(self.network, self.task.game.stamp(self.task.settings))
+    def agent(self) -> Agent:
+        return self.task.policy_agent(
+            self.network,
+            value_offset=self.value_offset,
+            value_scale=self.value_scale,
+            discount=self.options.gamma,
+        )
 
-    def iterate(self, iteration: int, progress: float) -> int:
-        config = self.config
-        if "value_scale" not in self.header:
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "network": self.network.state_dict(),
+            "optimizer": self.optimizer.moments(self.network),
+            "value_offset": self.value_offset,
+            "value_scale": self.value_scale,
+        }
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        networks.load_weights(self.network, state["network"])
+        self.optimizer.load_moments(self.network, state["optimizer"])
+        self.value_offset, self.value_scale = state["value_offset"], state["value_scale"]
+        self.is_calibrated = True
+
+    def iterate(self, progress: float) -> dict[str, float]:
+        options = self.options
+        if not self.is_calibrated:
             self.calibrate_values()
-        if self.collector is None:
-            seed = self.task.deals(iteration)
-            self.collector = Collector(self.task, self.player(), config.n_envs, seed)
-        with eval_mode(self.network):
-            if networks.has_memory(self.network):
-                rollout = self.collector.whole_games()
-            else:
-                rollout = self.collector.some_steps(config.n_steps)
+        if options.n_steps:
+            rollout = self.collector.some_steps(options.n_steps)
+        else:
+            rollout = self.collector.whole_games()
 
-        offset, scale = self.header["value_offset"], self.header["value_scale"]
-        values = offset + scale * rollout.decisions.values
-        returns = rollout.returns(values, config.gamma, config.gae_lambda)
+        values = self.value_offset + self.value_scale * rollout.decisions.values
+        returns = rollout.returns(values, options.gamma, options.gae_lambda)
         rows = np.flatnonzero(rollout.successors != PENDING)
-        advantages = returns - values
-        if len(rows) > 1:
-            advantages = (advantages - advantages[rows].mean()) / (advantages[rows].std() + 1e-8)
-        targets = (returns - offset) / scale
+        advantages = self.normalised(returns - values, rows)
+        targets = (returns - self.value_offset) / self.value_scale
 
-        self.optimizer.param_groups[0]["lr"] = config.learning_rate * (1 - progress)
-        ent_coef = config.ent_coef * (1 - progress)
-        for _ in range(config.n_epochs):
-            for mb_rows in self.minibatches(rollout, rows):
-                self.optimizer.zero_grad()
-                if len(mb_rows):
-                    loss = self.loss(rollout, mb_rows, advantages, targets, ent_coef)
-                    torch.autograd.backward(loss)
-                distributed.average_gradients(self.network)
-                nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRAD_NORM, foreach=True)
-                self.optimizer.step()
-        return rollout.steps
+        learning_rate = options.learning_rate * (1 - progress)
+        self.optimizer.param_groups[0]["lr"] = learning_rate
+        metrics = self.update(rollout, rows, advantages, targets, options.ent_coef * (1 - progress))
+        if len(rows) and (variance := returns[rows].var()):
+            metrics["explained_variance"] = 1 - (returns - values)[rows].var() / variance
+        return {"steps": rollout.steps, **metrics, "learning_rate": learning_rate}
 
     def calibrate_values(self) -> None:
         """Shift and scale the critic to the returns of the first policy.
@@ -97,53 +153,99 @@ class PPO(Learner):
         A beginner loses nearly every game. If its critic expects better, putting off the end looks
         good, and it may never learn to win.
         """
-        collector = Collector(self.task, self.player(), WARM_UP_GAMES, self.task.deals(0))
-        with eval_mode(self.network):
-            rollout = collector.whole_games()
+        games = WARM_UP_GAMES * self.task.ranks
+        rollout = Collector(self.task, self.network, games).whole_games()
         values = rollout.decisions.values
-        returns = rollout.returns(values, self.config.gamma, 1.0)
+        returns = rollout.returns(values, self.options.gamma, 1.0)
         sums = len(values), values.sum(), returns.sum(), np.square(returns).sum()
-        count, all_values, all_returns, all_squares = distributed.total(sums)
+        count, all_values, all_returns, all_squares = self.task.total(sums)
         if not count:
             raise ValueError("there is nothing to learn: this seat never has a choice of actions")
-        scale = max(1.0, math.sqrt(all_squares / count))
-        offset = (all_returns - scale * all_values) / count
-        self.header |= {"value_scale": scale, "value_offset": offset}
+        self.value_scale = max(1.0, math.sqrt(all_squares / count))
+        self.value_offset = (all_returns - self.value_scale * all_values) / count
+        self.is_calibrated = True
 
-    def minibatches(self, rollout: Rollout, rows: Array) -> Iterator[Array]:
-        """A memory learns from whole lanes. Every rank takes as many minibatches."""
-        decisions = distributed.total([len(rows)])[0] / distributed.size()
-        count = max(1, round(decisions / self.config.batch_size))
-        if rollout.histories is None:
-            yield from np.array_split(rows[torch.randperm(len(rows)).numpy()], count)
-            return
-        lanes = torch.randperm(rollout.histories.shape[1]).numpy()
-        for some in np.array_split(lanes, min(count, len(lanes))):
-            yield np.flatnonzero(np.isin(rollout.decisions.lanes, some))
+    def normalised(self, advantages: Array, rows: Array) -> Array:
+        """Give the advantages a mean of 0 and a spread of 1, over these rows of all the ranks."""
+        own = advantages[rows].astype(np.float64)
+        count, total, squares = self.task.total([len(own), own.sum(), np.square(own).sum()])
+        if count < 2:
+            return advantages
+        mean = total / count
+        spread = math.sqrt(max(squares / count - mean**2, 0))
+        return (advantages - mean) / (spread + 1e-8)
 
-    def loss(
+    def update(
         self, rollout: Rollout, rows: Array, advantages: Array, targets: Array, ent_coef: float
-    ) -> Tensor:
-        def tensor(array: Array) -> Tensor:
-            return torch.as_tensor(array, device=self.task.device)
+    ) -> dict[str, float]:
+        """Learn from these rows of a rollout, and return each metric's mean."""
+        logged = defaultdict(list)
+        for _ in range(self.options.n_epochs):
+            for some in self.split(rollout, rows):
+                loss = None
+                if len(some):
+                    minibatch = self.minibatch(rollout, some, advantages, targets)
+                    with as_it_plays(self.network):
+                        terms = losses(*self.outputs(rollout, some), minibatch)
+                    loss = terms.total(ent_coef)
+                    for name, term in terms._asdict().items():
+                        logged[name].append(term.item())
+                logged["grad_norm"].append(self.task.update(self.optimizer, loss, MAX_GRAD_NORM))
+        self.update_statistics(rollout, some)
+        return {name: fmean(values) for name, values in logged.items()}
 
-        mb = rollout.decisions[rows]
-        if rollout.histories is None:
-            logits, values = self.network(tensor(mb.obs))
-        else:
-            lanes, columns = np.unique(mb.lanes, return_inverse=True)
-            histories = tensor(rollout.histories[: mb.times.max() + 1].take(lanes, 1))
-            state = histories.new_zeros(len(lanes), *self.network.state_shape)
-            logits, values, _ = self.network(histories, state)
-            logits, values = logits[mb.times, columns], values[mb.times, columns]
+    def split(self, rollout: Rollout, rows: Array) -> list[Array]:
+        """Split the rows into as many minibatches, on every rank, as one process would make."""
+        (decisions,) = self.task.total([len(rows)])
+        count = max(1, round(decisions / self.options.batch_size))
+        if not self.has_memory:
+            return np.array_split(self.task.rng.permutation(rows), count)
+        # A memory learns from whole lanes, which are dealt out in turn, and from rank to rank.
+        lanes = self.collector.lanes
+        count = min(count, lanes * self.task.ranks)
+        minibatch_of = (self.task.rank * lanes + self.task.rng.permutation(lanes)) % count
+        return [np.flatnonzero(minibatch_of[rollout.decisions.lanes] == k) for k in range(count)]
 
-        logprobs = logits.clamp(min=ILLEGAL / 2).where(tensor(mb.masks), ILLEGAL).log_softmax(1)
-        newlogprob = logprobs.gather(1, tensor(mb.actions)[:, None])[:, 0]
-        ratio = (newlogprob - tensor(mb.logprobs)).exp()
-        mb_advantages = tensor(advantages[rows])
-        clipped = ratio.clamp(1 - CLIP_COEF, 1 + CLIP_COEF)
-        pg_loss = torch.max(-mb_advantages * ratio, -mb_advantages * clipped).mean()
-        v_loss = 0.5 * (values - tensor(targets[rows])).square().mean()
-        entropy = -(logprobs.exp() * logprobs).sum(1).mean()
-        loss: Tensor = pg_loss - ent_coef * entropy + VF_COEF * v_loss
-        return loss
+    def minibatch(
+        self, rollout: Rollout, rows: Array, advantages: Array, targets: Array
+    ) -> Minibatch:
+        made = rollout.decisions
+        columns = made.masks, made.actions, made.logprobs, advantages, targets
+        device = self.task.device
+        return Minibatch(*(torch.as_tensor(column[rows], device=device) for column in columns))
+
+    def outputs(self, rollout: Rollout, rows: Array) -> tuple[Tensor, Tensor]:
+        """Return the network's logits and values for these rows."""
+        made = rollout.decisions
+        if not self.has_memory:
+            logits, values, _ = neural.forward(self.network, made.obs[rows])
+            return logits, values
+        times = made.times[rows]
+        lanes, columns = np.unique(made.lanes[rows], return_inverse=True)
+        logits, values, _ = neural.forward(self.network, rollout.histories(lanes, times.max() + 1))
+        return logits[times, columns], values[times, columns]
+
+    @torch.no_grad()
+    def update_statistics(self, rollout: Rollout, rows: Array) -> None:
+        """Let a batch norm, or the like, see some rows in training mode, between two rollouts."""
+        has_statistics = len(self.network.state_dict()) > len(list(self.network.parameters()))
+        if has_statistics and len(rows) > 1:
+            self.outputs(rollout, rows)
+
+
+@contextlib.contextmanager
+def as_it_plays(network: nn.Module) -> Iterator[None]:
+    """Turn off dropout and the like, as in the rollout, so that the ratios start at 1.
+
+    A recurrent layer stays in training mode, with no dropout, since cuDNN's backward needs that.
+    """
+    recurrent = [part for part in network.modules() if isinstance(part, nn.RNNBase)]
+    before = [(layer.training, layer.dropout) for layer in recurrent]
+    with eval_mode(network):
+        for layer in recurrent:
+            layer.training, layer.dropout = True, 0.0
+        try:
+            yield
+        finally:
+            for layer, (training, dropout) in zip(recurrent, before, strict=True):
+                layer.training, layer.dropout = training, dropout

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from parlour.display import pages
+from parlour.engine.scoring import WIN_RATE
 from parlour.evaluation.intervals import Estimate
-from parlour.evaluation.results import with_interval
+from parlour.evaluation.results import score_format, with_interval
 from parlour.players import Player
 from parlour.support import seeds
 
@@ -17,12 +18,14 @@ class Run:
     Attributes:
         agent: The trained player. With several seeds it names the folder, which a match takes.
         folder: Where the run is kept.
-        scores: The win rate, or in solitaire the mean return, of "agent", each seed and the bots.
+        scores: The score of "agent", of each seed and of the bots.
         opponents: The names of those that they played against.
         games: How many games each score is from.
         curve: Rows of the steps, and the score's mean, low and high.
         steps: How many it trained for, which is `--steps` rounded up to a whole rollout.
         cpu_seconds: The time spent learning, without the evaluations.
+        measure: What the scores are: "win_rate" or "mean_return".
+        finished: False if a callback stopped it early. It can then be resumed.
     """
 
     agent: Player
@@ -33,12 +36,17 @@ class Run:
     curve: list[list[float]]
     steps: int
     cpu_seconds: float
+    measure: str
+    finished: bool = True
 
     def __str__(self) -> str:
-        measure, spec = ("wins", ".2%") if self.opponents else ("return", "+.3f")
+        measure = "wins" if self.measure == WIN_RATE else "return"
+        spec = score_format(self.measure)
         rows = [["player", measure, "95% interval"]]
         rows += [[name, *with_interval(score, spec)] for name, score in self.scores.items()]
         against = f" against {', '.join(dict.fromkeys(self.opponents))}" if self.opponents else ""
         heading = f"{self.games:,} games each{against}, with seed {seeds.EVALUATION}"
         ending = f"It learned for {self.cpu_seconds:,.0f} CPU seconds, and is in {self.folder}"
+        if not self.finished:
+            ending += f". It was stopped after {self.steps:,} steps"
         return pages.text((heading,), rows, (ending,))

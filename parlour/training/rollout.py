@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
-from parlour.engine import Array, Games
-from parlour.players import Runner, seating
-from parlour.training.agent import ILLEGAL, Agent
-from parlour.training.config import SELF
+from parlour.agents import States, networks, neural
+from parlour.agents.modes import eval_mode
+from parlour.engine import Array
+from parlour.support import DivergedError
 from parlour.training.task import Task
 
+ILLEGAL = -1e9  # The logit of an illegal action. With -inf, the entropy would be NaN.
 MAX_BYTES = 4 << 30  # Of one rollout's observations.
 OVER, PENDING = -1, -2  # In place of a seat's next decision.
 NONE = -1  # In place of a seat's last decision.
@@ -46,7 +48,8 @@ class Rollout:
         self.parts: list[Decisions] = []  # One for each step.
         self.rewards = np.zeros(0)  # What each decision's seat earned until its next.
         self.successors = np.zeros(0, np.int64)  # The row of that next one, or OVER or PENDING.
-        self.histories: Array | None = None  # Of whole games: what each lane saw, by (time, lane).
+        self.seen = np.zeros((0, 0, 0), np.float32)  # For a memory: by time and lane.
+        self.lengths = np.zeros(0, np.int64)  # How many steps each lane has there.
         self.steps = 0
 
     def add(self, decisions: Decisions, rewards: Any = 0) -> None:
@@ -70,8 +73,14 @@ class Rollout:
         columns = zip(*(vars(part).values() for part in self.parts), strict=True)
         return Decisions(*map(np.concatenate, columns))
 
+    def histories(self, lanes: Array, steps: int) -> Array:
+        """Return what these lanes saw, by time and lane. One whose game has ended repeats its last
+        observation, since a network may not be able to take one that no game gives."""
+        times = np.minimum(np.arange(steps)[:, None], self.lengths[lanes] - 1)
+        return np.asarray(self.seen[times, lanes])
+
     def returns(self, values: Array, gamma: float, gae_lambda: float) -> Array:
-        """Each decision's lambda-return. A pending one has only its value, for those before it."""
+        """Return each decision's lambda-return. A pending one has only its value."""
         returns = values.copy()
         bounds = np.cumsum([0, *map(len, self.parts)])
         for start, end in reversed(list(itertools.pairwise(bounds))):
@@ -90,31 +99,33 @@ def check_size(steps: int, games: int, observation_size: int) -> None:
         )
 
 
-class Collector:
-    """A batch of games, in which `agent` plays one seat, or all of them in self-play."""
+def masked_logprobs(logits: Tensor, masks: Tensor) -> Tensor:
+    return logits.where(masks, ILLEGAL).log_softmax(1)
 
-    def __init__(self, task: Task, agent: Agent, n_envs: int, seed: int) -> None:
-        one_seat = task.opponent != SELF
-        games = Games(task.game, task.settings, n_envs, one_seat=one_seat)
-        games.seed(seed)
-        plan = None
-        if one_seat:
-            games.seat_agent(None)
-            plan = seating.against(task.opponent or "random", task.game, task.settings)
-        self.runner, self.agent = Runner(games, plan), agent
-        self.seats = 1 if one_seat else task.settings.players
+
+class Collector:
+    """A batch of games, in which a network plays one seat, or all of them in self-play."""
+
+    def __init__(self, task: Task, network: nn.Module, n_envs: int) -> None:
+        self.games = task.batch(n_envs)
+        self.network = network
+        self.seats = task.settings.players if task.self_play else 1  # That it plays in each game.
+        self.lanes = len(self.games) * self.seats
+        state_shape = networks.state_shape_of(network)
+        self.states = None if state_shape is None else States(state_shape)
         self._deal()
 
     def _deal(self) -> None:
-        self.turn = self.runner.reset()
-        self.times = np.zeros((len(self.turn.seat), self.seats), np.int64)
+        self.turn = self.games.reset()
+        self.times = np.zeros((len(self.games), self.seats), np.int64)
         self.rollout = Rollout(self.times.shape)
 
     def some_steps(self, n_steps: int) -> Rollout:
-        """So many steps of each game, going on from the last rollout. It is not for a memory."""
-        for _ in range(n_steps):
-            self._step(self.runner.games.everyone)
-            self.runner.deal_again(np.flatnonzero(self.turn.done), self.turn)
+        """Play so many steps of each game, going on from the last rollout. No memory can."""
+        self.games.autoreset = True
+        with torch.no_grad(), eval_mode(self.network):
+            for _ in range(n_steps):
+                self._step(np.arange(len(self.games)))
         rollout, self.rollout = self.rollout, Rollout(self.times.shape)
         # A decision whose seat has not had another is learned from in the next rollout.
         pending = rollout.successors == PENDING
@@ -122,42 +133,67 @@ class Collector:
         return rollout
 
     def whole_games(self) -> Rollout:
-        rollout, playing = self.rollout, self.runner.games.everyone
-        size = self.runner.games.layout.size
-        seen: list[tuple[Array, Array, Array]] = []
-        while len(playing):
-            check_size(len(seen) + 1, len(self.times), size)
-            seen.append(self._step(playing))
-            playing = playing[~self.turn.done[playing]]
-        rollout.histories = np.zeros((self.times.max(), self.times.size, size), np.float32)
-        for times, lanes, obs in seen:
-            rollout.histories[times, lanes] = obs
+        self.games.autoreset = False
+        rollout, playing = self.rollout, np.arange(len(self.games))
+        size = self.games.layout.size
+        steps: list[tuple[Array, Array, Array]] = []
+        with torch.no_grad(), eval_mode(self.network):
+            while len(playing):
+                check_size(len(steps) + 1, len(self.games), size)
+                steps.append(self._step(playing))
+                playing = playing[~self.turn.done[playing]]
+        rollout.lengths = self.times.ravel()
+        rollout.seen = np.empty((self.times.max(), self.lanes, size), np.float32)
+        for times, lanes, obs in steps:
+            rollout.seen[times, lanes] = obs
         self._deal()
         return rollout
 
     def _step(self, playing: Array) -> tuple[Array, Array, Array]:
         """Make a move in these games, and return the movers' times, lanes and observations."""
-        obs, masks = self.turn.observation, self.turn.mask
+        turn = self.turn
+        obs, masks = turn.observation, turn.mask
         actions = masks.argmax(1)
         if len(playing) < len(obs):
             obs, masks = obs[playing], masks[playing]
-        lanes = playing * self.seats + (self.turn.seat[playing] if self.seats > 1 else 0)
+        lanes = playing * self.seats + (turn.seat[playing] if self.seats > 1 else 0)
         times = self.times.flat[lanes]
         self.times.flat[lanes] = times + 1
 
         choosing = np.flatnonzero(masks.sum(1) > 1)
         legal = masks[choosing] != 0
-        logits, values = self.agent.evaluate(obs, choosing, lanes, times == 0)
-        logprobs = logits.cpu().where(torch.from_numpy(legal), ILLEGAL).log_softmax(1)
+        logits, values = self._outputs(obs, choosing, lanes, times == 0)
+        logprobs = masked_logprobs(logits, torch.from_numpy(legal))
+        if logprobs.isnan().any():
+            raise DivergedError("its network's logits are NaN")
         gumbel = -torch.log(-torch.log(torch.rand_like(logprobs)))
         drawn = (logprobs + gumbel).argmax(1)
         actions[playing[choosing]] = drawn.numpy()
         chosen = logprobs.gather(1, drawn[:, None])[:, 0]
-        outputs = drawn.numpy(), chosen.numpy(), values.cpu().numpy()
-        decisions = Decisions(obs[choosing], legal, *outputs, lanes[choosing], times[choosing])
+        outputs = drawn.numpy(), chosen.numpy(), values.numpy()
+        self.rollout.add(
+            Decisions(obs[choosing], legal, *outputs, lanes[choosing], times[choosing])
+        )
 
-        self.turn = self.runner.step(actions)
-        self.rollout.add(decisions)
-        self.rollout.pay(self.turn.rewards, playing[self.turn.done[playing]])
+        self.turn = self.games.step(actions)
+        rewards = self.turn.rewards
+        if self.seats == 1:
+            rewards = np.take_along_axis(rewards, turn.seat[:, None], 1)
+        self.rollout.pay(rewards, playing[self.turn.done[playing]])
         self.rollout.steps += len(playing)
         return times, lanes, obs
+
+    def _outputs(
+        self, obs: Array, choosing: Array, lanes: Array, starts: Array
+    ) -> tuple[Tensor, Tensor]:
+        """Return the logits and values of the `choosing` rows. Only a memory sees the others."""
+        if self.states is not None:
+            before = self.states.get(lanes, starts)
+            logits, values, after = neural.forward(self.network, obs[None], before)
+            assert after is not None
+            self.states.put(lanes, after.cpu().numpy())
+            return logits[0].cpu()[choosing], values[0].cpu()[choosing]
+        if not len(choosing):
+            return torch.zeros(0, 1), torch.zeros(0)
+        logits, values, _ = neural.forward(self.network, obs[choosing])
+        return logits.cpu(), values.cpu()

@@ -1,49 +1,41 @@
-"""A whole run: it opens the folder, trains each seed, and pools their results."""
+"""A whole run: it checks the experiment, opens the folder, and trains each seed."""
 
+import contextlib
 import dataclasses
 import functools
-import shlex
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from parlour import registry
-from parlour.engine import scoring_of
-from parlour.evaluation.intervals import Estimate, across_seeds
-from parlour.support import files, jobs
-from parlour.training import archive, distributed, folder, loop, resuming
-from parlour.training.config import FREE, Config
-from parlour.training.repeatable import one_thread
+from parlour.agents.repeatable import one_thread, seed_everything
+from parlour.support import extras, files, jobs
+from parlour.training import algorithms, config, finishing, resuming, soundness
+from parlour.training.experiment import Experiment, prepare
+from parlour.training.folder import Folder, claim, latest, reopened
+from parlour.training.loop import Callback, Loop
+from parlour.training.ranks import Ranks, joined
 from parlour.training.result import Run
-from parlour.training.task import Task, prepare
-
-Opened = tuple[Task, dict[str, Any], Path]  # With its options as they are stored, and its folder.
+from parlour.training.task import Ledger, Task
 
 
-def run(given: Mapping[str, Any]) -> Run | None:
+def run(given: dict[str, Any], callback: Callback | None) -> Run | None:
     """Under `torchrun`, only the first rank gets the result."""
-    asked = Config(**given)
-    out = None if asked.out is None else files.path(asked.out, "out")
-    with distributed.process_group(), one_thread(), _within_memory(), ExitStack() as locks:
-        task, options, out = (_reopen if asked.resume else _open)(given, out, locks)
-        seeds = range(task.config.seed, task.config.seed + task.config.seeds)
-        work = [functools.partial(_train_seed, task, options, out, seed) for seed in seeds]
+    with one_thread(), joined() as ranks, _within_memory(), ExitStack() as held:
+        experiment, folder = _open(given, callback, ranks, held)
         try:
-            runs: list[Run] = jobs.run_all(work, task.config.jobs)
+            runs = _train_seeds(experiment, folder, ranks, callback)
         except KeyboardInterrupt:
-            command = f"parlour train --resume --out {shlex.quote(str(out))}"
+            command = resuming.command(folder.path, folder.run.options)
             raise KeyboardInterrupt(f"to go on from the checkpoint: {command}") from None
-        if distributed.rank() > 0 or len(runs) == 1:
-            return runs[0]
-        pooled = _pooled(task, out, runs)
-        folder.finish(pooled, options)
-        return pooled
+        if not ranks.is_first:
+            return None
+        if experiment.config.seeds == 1 or not runs[-1].finished:
+            return runs[-1]
+        return finishing.finish_seeds(experiment, folder, runs)
 
 
-@contextmanager
+@contextlib.contextmanager
 def _within_memory() -> Iterator[None]:
     try:
         yield
@@ -54,84 +46,104 @@ def _within_memory() -> Iterator[None]:
         raise ValueError(f"this run does not fit in memory: {cure}") from error
 
 
-def _open(given: Mapping[str, Any], named: Path | None, locks: ExitStack) -> Opened:
-    if "id" not in given:
+def _open(
+    given: dict[str, Any], callback: Callback | None, ranks: Ranks, held: ExitStack
+) -> tuple[Experiment, Folder]:
+    """Return the experiment and its folder, which is locked until `held` is closed."""
+    asked, _ = config.split(given)
+    out = None if asked.out is None else files.path(asked.out, "out")
+
+    def lock(path: Path) -> Path:
+        held.enter_context(files.locked(path))
+        return path
+
+    def read() -> resuming.Stored | None:
+        if out and asked.id and resuming.is_new(out):
+            return None
+        return resuming.read(lock(out or latest()))
+
+    stored = ranks.from_first(read) if asked.resume else None
+    if not (stored or asked.id):
         raise ValueError("name the game to train for, such as olympics or tropico")
-    task = prepare(given)
-    loop.new_learner(task)  # So that bad options are refused before any folder is touched.
-    options = resuming.stored_options(task)
-    sources = [*options["sources"]["opponent"], *options["sources"]["initial"]]
-    inputs = [file for source in sources for file in source["sha256"]]
+    keywords = resuming.keywords_for(stored, given) if stored else given
+    experiment = _tried(prepare(keywords), callback, ranks)
 
-    def claim() -> Path:
-        out = named or files.new_folder(task.game.name)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        locks.enter_context(files.locked(out))
-        folder.claim(out, task.config.overwrite, inputs)
-        folder.write_run(out, options)
-        return out
+    def open_folder() -> Folder:
+        if stored:
+            options = resuming.checked_options(stored, experiment, given)
+            return reopened(stored.path, stored.run, options)
+        options = resuming.stored_options(experiment)
+        sources = [*options["sources"]["opponent"], *options["sources"]["initial"]]
+        inputs = [file for source in sources for file in source["sha256"]]
+        path = out or files.new_folder(experiment.game.name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return claim(lock(path), options, asked.overwrite, inputs)
 
-    return task, options, distributed.from_first_rank(claim)
-
-
-def _reopen(given: Mapping[str, Any], named: Path | None, locks: ExitStack) -> Opened:
-    def read() -> tuple[Path, dict[str, Any], int]:
-        out = named or folder.latest()
-        locks.enter_context(files.locked(out))
-        stored = folder.options_in(out)
-        if stored is None and "id" in given and (out / folder.CHECKPOINT).exists():
-            header, _ = archive.read(out / folder.CHECKPOINT)
-            options = registry.game_of(given["id"]).training.upgrade(header).get("options")
-            stored = resuming.stored_options(prepare(options)) if options else header.get("run")
-        if stored is None:
-            raise ValueError(
-                f"{out} holds no run of parlour train. For a checkpoint of self-play from 0.2.0, "
-                "name the game too. To start from any other model, pass it as --initial"
-            )
-        return out, stored, len(list(out.glob(f"**/{folder.CHECKPOINT}")))
-
-    out, stored, checkpoints = distributed.from_first_rank(read)
-    task = resuming.resumed(stored, given, needs_initial=checkpoints < stored["seeds"])
-    options = stored | {name: getattr(task.config, name) for name in FREE}
-    if options != stored:
-        distributed.from_first_rank(lambda: folder.write_run(out, options))
-    return task, options, out
+    folder = ranks.from_first(open_folder)
+    if ranks.is_first:
+        held.callback(folder.close)
+    return experiment, folder
 
 
-def _train_seed(task: Task, options: dict[str, Any], out: Path, seed: int) -> Run | None:
-    """Each of several seeds is a whole run, in a folder of its own."""
-    with one_thread(), ExitStack() as lock:  # Again, for a job's process.
-        if task.config.seeds > 1:
-            one: dict[str, Any] = {"seed": seed, "seeds": 1}
-            task = dataclasses.replace(task, config=dataclasses.replace(task.config, **one))
-            options, out = options | one, out / f"seed-{seed}"
-            if distributed.rank() == 0:
-                lock.enter_context(files.locked(out))
-                out.mkdir(exist_ok=True)
-        return loop.train(task, options, out)
+def _tried(experiment: Experiment, callback: Callback | None, ranks: Ranks) -> Experiment:
+    """Make a learner once, so that what is wrong is refused before any folder is touched."""
+    asked = experiment.config
+    if asked.jobs > 1 and ranks.size > 1:
+        raise ValueError("--jobs cannot go with torchrun, whose ranks all train one seed")
+    if asked.jobs > 1 and asked.seeds > 1 and callback:
+        raise ValueError("a callback cannot go with jobs, which train in other processes")
+    if asked.tensorboard:
+        extras.need("tensorboard", "train")
+
+    ledger = Ledger()
+    seed_everything(asked.seed)
+    soundness.check_new(experiment.learner(Task(experiment, ranks, 1, ledger), experiment.options))
+    has_own_width = "width" in algorithms.option_names(experiment.learner)
+    unused = {
+        "--network": asked.network and not ledger.networks,
+        "--width": asked.width and not (ledger.networks or has_own_width),
+        "--initial": experiment.initial and not ledger.took_initial,
+    }
+    for flag, is_unused in unused.items():
+        if is_unused:
+            raise ValueError(f"{flag} does not apply to this run of {asked.algorithm}")
+    return experiment if ledger.networks else dataclasses.replace(experiment, network=None)
 
 
-def _pooled(task: Task, out: Path, runs: list[Run]) -> Run:
-    """The seeds' means, with their spread in the intervals."""
-    first, bounds = runs[0], scoring_of(task.game, task.settings).score_bounds
-    curve = []
-    for steps, *_ in first.curve:
-        points = [_curve_at(run, steps) for run in runs]
-        curve.append([steps, *dataclasses.astuple(across_seeds(points, bounds=bounds))])
-    seeds = {f"seed {task.config.seed + k}": run.scores["agent"] for k, run in enumerate(runs)}
-    mean = {"agent": across_seeds(list(seeds.values()), bounds=bounds)}
-    bots = {name: score for name, score in first.scores.items() if name != "agent"}
-    return dataclasses.replace(
-        first,
-        agent=task.player_in(out),
-        folder=out,
-        scores=mean | seeds | bots,
-        curve=curve,
-        cpu_seconds=sum(run.cpu_seconds for run in runs),
-    )
+def _train_seeds(
+    experiment: Experiment, folder: Folder, ranks: Ranks, callback: Callback | None
+) -> list[Run]:
+    """Return each seed's run, up to one that the callback stopped. Other ranks get none."""
+    first = experiment.config.seed
+    seeds = range(first, first + experiment.config.seeds)
+    work = [
+        functools.partial(
+            _train_seed, experiment.of_seed(seed), folder.of_seed(seed), ranks, callback
+        )
+        for seed in seeds
+    ]
+    if callback is None:
+        return [run for run, _ in jobs.run_all(work, experiment.config.jobs) if run]
+    runs = []
+    for job in work:
+        run, is_finished = job()
+        runs += [run] if run else []
+        if not is_finished:
+            break
+    return runs
 
 
-def _curve_at(run: Run, steps: float) -> Estimate:
-    """Seeds that play whole games have their points at slightly different steps."""
-    at, *columns = np.transpose(run.curve)
-    return Estimate(*(float(np.interp(steps, at, column)) for column in columns))
+def _train_seed(
+    experiment: Experiment, folder: Folder, ranks: Ranks, callback: Callback | None
+) -> tuple[Run | None, bool]:
+    """Each of several seeds is a whole run, in a folder of its own. Say too if it finished."""
+    is_locked = folder.whole and ranks.is_first
+    lock = files.locked(folder.path) if is_locked else contextlib.nullcontext()
+    with one_thread(), lock:  # A job's process must set torch up again.
+        loop = Loop(experiment, folder, ranks, callback)
+        loop.learn()
+        is_finished = loop.progress.steps >= experiment.steps
+        if not ranks.is_first:
+            return None, is_finished
+        run = finishing.finish_seed(experiment, folder, loop.learner.agent(), loop.progress)
+        return run, is_finished

@@ -7,13 +7,16 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
+from parlour.agents import networks, repeatable
+from parlour.agents.networks import Blueprint
+from parlour.agents.neural import Critic, PolicyAgent
+from parlour.agents.sb3 import OwnPolicy
 from parlour.engine import Game
 from parlour.support import checks
-from parlour.training import networks
 from parlour.training.muon import Muon
 
 
-class GamePolicy(MaskableActorCriticPolicy):
+class GamePolicy(MaskableActorCriticPolicy, OwnPolicy):
     """A policy whose network reads the fields of one game's observations."""
 
     _game: Game
@@ -43,18 +46,23 @@ class GamePolicy(MaskableActorCriticPolicy):
                 f"{observation_space.shape or 'a dict'} and {action_space}"
             )
         self.settings = settings
-        self.parlour_training = self._game.stamp(settings)
         self.width = checks.integer("width", width, 1)
-        self.parlour_options = {"algorithm": "ppo", "network": self._network, "width": width}
         keywords.setdefault("optimizer_class", Muon)
         super().__init__(observation_space, action_space, lr_schedule, **keywords)
 
-    def parlour_weights(self) -> dict[str, Any]:
-        head = {f"value.{k}": v for k, v in networks.weights_of(self.value_net).items()}
-        return networks.weights_of(self.mlp_extractor) | head
+    def stamp(self) -> dict[str, Any]:
+        return self._game.stamp(self.settings)
+
+    def as_agent(self, critic: Critic | None) -> PolicyAgent:
+        blueprint = Blueprint(self._game, self._network, self.width)
+        with repeatable.fork_rng():
+            network = blueprint.build(self.settings)
+        head = {f"value.{name}": array for name, array in self.value_net.state_dict().items()}
+        networks.load_weights(network, self.mlp_extractor.state_dict() | head)
+        return PolicyAgent(blueprint, self.settings, network, critic)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        network: Any = networks.build(self._network, self._game, self.settings, self.width)
+        network: Any = Blueprint(self._game, self._network, self.width).build(self.settings)
         self.mlp_extractor: Any = network
         self.action_net = nn.Identity()
         self.value_net, network.value = network.value, nn.Identity()  # Where SB3 looks for it.

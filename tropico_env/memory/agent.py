@@ -1,18 +1,14 @@
 """A memory with the head that turns its notes into a choice, and its file."""
 
-import json
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from parlour import registry
-from parlour.kit import Array, Layout, checks
-from parlour.support import files
-from parlour.training import agent as playing
-from parlour.training import archive, networks
+from parlour.agents.networks import Blueprint
+from parlour.agents.neural import PolicyAgent
+from parlour.kit import Layout, checks
 from tropico_env.game import GAME
 from tropico_env.memory.models import MEMORIES, NOTES, Memory, build, mlp, name_of
 from tropico_env.state import WATCH
@@ -88,40 +84,7 @@ class Agent(Network):
         checked = registry.settings_for(GAME, id, settings)
         super().__init__(memory, checked, GAME.layout(checked))
         self.recipe: dict[str, Any] = {"memory": name_of(memory), "id": id, "settings": settings}
-        self.__name__ = name_of(memory)  # What matches and reports call it.
-        self.parlour_training = GAME.stamp(checked)
-        self.parlour_options = {"algorithm": "ppo", "network": memory}
-        self._player = playing.Agent(self)
+        self.settings, self.blueprint = checked, Blueprint(GAME, memory)
 
-    def act(self, observations: Array, masks: Array, ids: Array, starts: Array) -> Array:
-        """The likeliest of the legal actions in `masks`, given these `observations` and those
-        before them under the same `ids`, since their games' `starts`."""
-        return self._player.act(observations, masks, ids, starts)
-
-    def parlour_weights(self) -> dict[str, Array]:
-        return networks.weights_of(self)
-
-
-def save(agent: Agent, path: Path | str) -> None:
-    """Write an `agent` to a new file at `path`."""
-    arrays: dict[str, Any] = agent.parlour_weights()
-    with files.creating(path) as temporary, temporary.open("wb") as file:
-        np.savez(file, format=FORMAT, recipe=json.dumps(agent.recipe), **arrays)
-
-
-def load(path: Path | str) -> Agent:
-    """The agent at `path`. The file holds arrays and JSON, so loading it runs no code."""
-    with archive.opened(path) as arrays:
-        version = arrays.pop("format").item()
-        checks.readable({"format": version}, FORMAT)
-        recipe = json.loads(arrays.pop("recipe").item())
-        if recipe["memory"] not in MEMORIES:
-            raise ValueError(f"import the module that defines its memory, {recipe['memory']!r}")
-        if ":" in recipe["id"]:
-            raise ValueError("its id names a module, and a file may import none")
-        agent = Agent(**recipe)
-        if version == 1:
-            arrays["mean"] = agent.mean.numpy()
-        weights = {name.replace("nuance.", "context."): arrays[name] for name in arrays}
-        networks.load_weights(agent, weights)
-    return agent
+    def player(self) -> PolicyAgent:
+        return PolicyAgent(self.blueprint, self.settings, self, None)

@@ -15,11 +15,9 @@ from typing import Any
 import torch
 
 import parlour
+from parlour.agents.repeatable import one_thread
 from parlour.support import files
-from parlour.training.agent import DIVERGED
-from parlour.training.repeatable import one_thread
 from tropico_env.memory import data, learner, protocol
-from tropico_env.memory.agent import save
 from tropico_env.memory.learner import Experiment
 from tropico_env.memory.models import name_of, parameters
 from tropico_env.memory.protocol import DUEL, TEST_DEALS
@@ -80,21 +78,21 @@ def _solitaire(experiment: Experiment, found: Run, stem: Path) -> None:
     agent, found["curve"] = learner.fit(experiment, found["rate"], found["seed"])
     found |= {"parameters": parameters(agent.memory), "agent": f"runs/{stem.name}.npz"}
     Path(f"{stem}.npz").unlink(missing_ok=True)  # Left by a run that was interrupted.
-    save(agent, f"{stem}.npz")
+    agent.player().save(f"{stem}.npz")
     for key, (rounds, games) in protocol.TESTS.items():
         found[key] = round(learner.accuracy(agent, rounds, games, TEST_DEALS), 5)
 
 
 def _duel(experiment: Experiment, found: Run, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)  # Left by a run that was interrupted.
-    options = protocol.PPO | {"steps": math.ceil(experiment.length * protocol.DUEL_STEPS)}
+    options: dict[str, Any] = protocol.PPO | {
+        "steps": math.ceil(experiment.length * protocol.DUEL_STEPS)
+    }
     options |= {"learning_rate": found["rate"], "seed": found["seed"], "device": experiment.device}
     options |= {"games": protocol.DUEL_TEST_GAMES, "settings": experiment.settings}
     try:
         trained = parlour.train(DUEL, network=experiment.model, out=folder, quiet=True, **options)
-    except ValueError as error:
-        if DIVERGED not in str(error):
-            raise
+    except parlour.DivergedError as error:
         raise FloatingPointError from error
     found["curve"] = [round(wins, 3) for _, wins, *_ in trained.curve]
     found["agent"] = f"runs/{folder.name}/agent.npz"

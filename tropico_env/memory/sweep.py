@@ -10,10 +10,10 @@ from typing import Any
 
 from tqdm import tqdm
 
+from parlour.agents.repeatable import one_thread
 from parlour.support import counted, files, jobs
 from parlour.support.extras import need
 from parlour.support.options import take
-from parlour.training.repeatable import one_thread
 from tropico_env.memory import learner, protocol, runs, vetting
 from tropico_env.memory.learner import Experiment
 from tropico_env.memory.models import MEMORIES, Memory, name_of

@@ -2,15 +2,15 @@
 
 import functools
 import itertools
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from parlour import registry
+from parlour.agents import Agent, Prediction, States
 from parlour.kit import Array
-from parlour.players import States
 from tropico_env.deck import LIFT, STUDY, SWAP_PLACES
 from tropico_env.game import GAME
 from tropico_env.settings import Settings
@@ -23,25 +23,31 @@ MAX_FILTER_COVERS = 7  # With feints, the filter weighs every order of the count
 Seen = dict[str, Array]  # Observations, by field.
 
 
-class Yardstick(ABC):
+class Yardstick(Agent):
     """A player for one table, which picks covers at random and guesses from what it remembers."""
 
+    has_memory = True
+    settings: Settings
     _ROWS: tuple[int, ...] = ()  # Of its memory, each with a number for each place or animal.
 
     def __init__(self, id: str = HAZY, *, seed: int = 0, **settings: Any) -> None:
         checked = registry.settings_for(GAME, id, settings | {"notebook": None})
-        self.settings, self.layout = checked, GAME.layout(checked)
-        self.parlour_training = GAME.stamp(checked)  # So that it is refused at another table.
+        super().__init__(GAME, checked)
+        self.layout = GAME.layout(checked)
         self.rng = np.random.default_rng(seed)
         self.memory = States((*self._ROWS, checked.covers), np.int64)
 
-    def act(self, observations: Array, masks: Array, ids: Array, starts: Array) -> Array:
-        """Its actions for these `observations` and `masks`. `ids` and `starts` name the games."""
+    def act(self, observations: Any, masks: Any, ids: Any = None, starts: Any = None) -> Array:
+        """Choose for these `observations`, `masks`, `ids` and `starts`. It breaks ties by lot."""
+        best = self.policy(observations, masks, ids, starts) > 0
+        return np.asarray((best * (1 + self.rng.random(best.shape))).argmax(1))
+
+    def predict(self, observations: Array, masks: Array, ids: Array, starts: Array) -> Prediction:
         seen = self.layout.split(observations)
         preferences = self._preferences(seen, ids, starts)
         best = np.pad(preferences == preferences.max(1, keepdims=True), [(0, 0), (0, 1)])
         allowed = np.where(seen["step"][:, GUESS, None], best, masks)
-        return np.asarray((allowed * (1 + self.rng.random(masks.shape))).argmax(1))
+        return Prediction(allowed / allowed.sum(1, keepdims=True))
 
     @abstractmethod
     def _preferences(self, seen: Seen, ids: Array, starts: Array) -> Array:

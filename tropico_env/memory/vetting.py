@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import torch
 
+from parlour.agents import networks
 from parlour.support import checks
-from parlour.training import networks
 from tropico_env.game import GAME
 from tropico_env.memory import data, learner, protocol
 from tropico_env.memory.agent import Agent

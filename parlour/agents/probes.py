@@ -1,0 +1,46 @@
+"""Fixed positions, by whose outputs a network is known again after its code has been edited."""
+
+import functools
+
+import numpy as np
+
+from parlour.engine import CHANCE, Array, Game, Games, Settings, loop
+
+GAMES, STEPS = 3, 12  # They differ, so that a network which mixes its axes up is found out.
+# Of the largest output. Other processors, and half precision, round by less than this.
+TOLERANCE = 0.01
+
+
+@functools.lru_cache(maxsize=8)
+def observations(game: Game, settings: Settings) -> Array:
+    """Return what the movers see in the first steps of random games, as (steps, games, size)."""
+    games = Games(game, settings, GAMES, deal_when_closed=True)
+    seatings = np.zeros((1, settings.players), loop.SEATING_TYPE)
+    seatings["share"] = 1
+    seatings["player"] = loop.CALLER
+    seatings["player"][..., CHANCE] = loop.RANDOM
+    seatings["memory"][..., : settings.players] = list(
+        map(settings.memory, range(settings.players))
+    )
+    games.seat(seatings)
+    games.seed(0)
+
+    seen, turn, rng = [], games.blank_turn(), np.random.default_rng(0)
+    actions = np.full(GAMES, loop.DEAL)
+    for _ in range(STEPS):
+        while games.advance(games.everyone, actions, turn):  # Chance may need several calls.
+            actions = np.full(GAMES, loop.STAY)
+        seen.append(turn.observation.copy())
+        actions = (turn.mask * (1 + rng.random(turn.mask.shape))).argmax(1)
+    return np.stack(seen)
+
+
+def change(then: Array, now: Array) -> str | None:
+    """Say how these outputs differ, or return None if rounding could explain it."""
+    if then.shape != now.shape:
+        return f"they had the shape {then.shape}, and now have {now.shape}"
+    largest = float(np.abs(then).max(initial=0))
+    difference = float(np.abs(now - then).max(initial=0))
+    if difference <= TOLERANCE * largest + 1e-5:
+        return None
+    return f"they differ by up to {difference:.2g}, where the largest was {largest:.2g}"

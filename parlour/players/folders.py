@@ -1,0 +1,128 @@
+"""What a run's folder stands for as a player. That is read from its run.json, and not guessed."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from parlour.agents import migrations
+from parlour.support import checks
+
+FORMAT = 2
+AGENT, RUN = "agent.npz", "run.json"
+# These do not change what a run learns in so many steps.
+INCIDENTAL = "games", "device", "jobs", "tensorboard"
+
+
+class _Seeds(msgspec.Struct):
+    seed: Annotated[int, msgspec.Meta(ge=0)]
+    seeds: Annotated[int, msgspec.Meta(ge=1, le=1000)]
+
+
+class RunFile(msgspec.Struct):
+    """What is read back from a run.json."""
+
+    options: dict[str, Any]
+    files: list[str]  # The names and patterns of those that each seed of the run writes.
+    started: str | None = None  # Tells it from an earlier run with the same options.
+    finished: bool = False
+    steps_done: int = 0
+
+    def __post_init__(self) -> None:
+        msgspec.convert(self.options, _Seeds)
+
+
+def read_run(folder: Path) -> RunFile | None:
+    """Return the folder's run.json, or None if `parlour train` wrote none there."""
+    file = folder / RUN
+    if not file.is_file():
+        return None
+    try:
+        fields = json.loads(file.read_bytes())
+        checks.readable(fields, FORMAT)
+        if not (isinstance(fields, dict) and {"format", "options"} <= fields.keys()):
+            return None
+        is_old = fields["format"] != FORMAT
+        return msgspec.convert(migrations.run_file(fields) if is_old else fields, RunFile)
+    except (ValueError, AttributeError, msgspec.ValidationError) as error:
+        raise ValueError(f"cannot read {file}: {error}") from None
+
+
+def seed_folders(folder: Path, options: dict[str, Any]) -> dict[int, Path]:
+    """Return where each seed of a run with these options is kept. A lone one has the folder."""
+    first, count = options["seed"], options["seeds"]
+    if count == 1:
+        return {first: folder}
+    return {seed: folder / f"seed-{seed}" for seed in range(first, first + count)}
+
+
+def lone_seeds(folder: Path) -> list[Path]:
+    """Return the folders inside that are named as seeds, in the order of their numbers."""
+    named = [inner for inner in folder.glob("seed-*") if inner.name[5:].isdecimal()]
+    return sorted(filter(Path.is_dir, named), key=lambda inner: int(inner.name[5:]))
+
+
+def holds_a_run(folder: Path) -> bool:
+    return (folder / RUN).is_file() or (folder / AGENT).is_file() or bool(lone_seeds(folder))
+
+
+def agents_in(folder: Path) -> list[Path]:
+    """Return the file of each agent that a folder stands for, or raise unless its run is whole."""
+    run = read_run(folder)
+    if run is not None:
+        return _recorded_agents(folder, run)
+    # With no record, it is from a sample script or an earlier release, or is a copy of an agent.
+    for pattern in AGENT, "weights.npz", "[!.]*.zip":
+        if len(found := list(folder.glob(pattern))) == 1:
+            return found
+    if seeds := lone_seeds(folder):
+        return _agents_of_lone_seeds(seeds)
+    inside = [*folder.glob("*.zip"), *folder.glob("*.npz")]
+    example = f", such as {min(inside)}" if inside else ""
+    raise ValueError(f"{folder} is a folder with no single agent: name one in it{example}")
+
+
+def differing_option(one: dict[str, Any], other: dict[str, Any], *ignored: str) -> str | None:
+    """Return the name of an option in which two runs differ, as far as learning goes."""
+    for name in sorted({*one, *other} - {*INCIDENTAL, *ignored, "sources"}):
+        if one.get(name) != other.get(name):
+            return name
+    return None
+
+
+def _recorded_agents(folder: Path, run: RunFile) -> list[Path]:
+    finish = f"Finish it with `parlour train --resume --out {shlex.quote(str(folder))}`"
+    seeds = seed_folders(folder, run.options)
+    if not run.finished:
+        agents = [seed / AGENT for seed in seeds.values() if (seed / AGENT).is_file()]
+        as_it_is = f", or name {agents[0]} to play that as it stands" if agents else ""
+        raise ValueError(f"the run in {folder} has not finished. {finish}{as_it_is}")
+    for seed, inner in seeds.items():
+        own = read_run(inner)
+        if own is None or not own.finished or not (inner / AGENT).is_file():
+            raise ValueError(f"the run in {folder} lacks a finished agent of seed {seed}. {finish}")
+        expected = run.options | {"seed": seed, "seeds": 1}
+        if name := differing_option(expected, own.options):
+            found = f"{name}={own.options.get(name)!r}, not {expected.get(name)!r}"
+            raise ValueError(f"{inner} is not a seed of the run in {folder}: it has {found}")
+    return [inner / AGENT for inner in seeds.values()]
+
+
+def _agents_of_lone_seeds(seeds: list[Path]) -> list[Path]:
+    """Seeds that were trained one by one are one method if only their seeds differ."""
+    agents: list[Path] = []
+    first = read_run(seeds[0])
+    for seed in seeds:
+        run = read_run(seed)
+        if run is None or first is None:
+            raise ValueError(f"{seed} holds no run of parlour train: train that seed, or remove it")
+        if name := differing_option(first.options, run.options, "seed"):
+            one, other = first.options.get(name), run.options.get(name)
+            raise ValueError(
+                f"{seeds[0]} and {seed} are not seeds of one method: the first has {name}={one!r}, "
+                f"and the second {name}={other!r}"
+            )
+        agents += _recorded_agents(seed, run)
+    return agents

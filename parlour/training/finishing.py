@@ -1,0 +1,95 @@
+"""The end of a run: its saved agent is scored beside the bots, and its folder is completed."""
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from parlour.agents import Agent
+from parlour.agents.devices import device_of
+from parlour.agents.neural import NetworkAgent
+from parlour.engine import RANDOM_BOT, BotName
+from parlour.evaluation.intervals import Estimate, across_seeds
+from parlour.players import Player, loading, seat_player
+from parlour.players.folders import AGENT
+from parlour.training import curves
+from parlour.training.experiment import Experiment
+from parlour.training.folder import Folder
+from parlour.training.loop import Progress
+from parlour.training.result import Run
+
+
+def finish_seed(experiment: Experiment, folder: Folder, trained: Agent, progress: Progress) -> Run:
+    """Score the agent as its file has it, which is how everyone else will meet it."""
+    games = experiment.config.games
+    player = _player_at(folder.path / AGENT, str(folder.path), trained)
+    agent = loading.load(player, experiment.game)
+    bots = {bot.name: experiment.score(bot, games) for bot in _yardsticks(experiment)}
+    run = Run(
+        agent=agent,
+        folder=folder.path,
+        scores={"agent": experiment.score(agent, games)} | bots,
+        opponents=tuple(Player(rival).name for rival in experiment.rivals()),
+        games=games,
+        curve=progress.curve,
+        steps=progress.steps,
+        cpu_seconds=progress.cpu_seconds,
+        measure=experiment.scoring.measure,
+        finished=progress.steps >= experiment.steps,
+    )
+    _complete(folder, run, bots)
+    return run
+
+
+def finish_seeds(experiment: Experiment, folder: Folder, runs: list[Run]) -> Run:
+    """Pool the runs of several seeds, with their spread in the intervals."""
+    first, bounds = runs[0], experiment.scoring.score_bounds
+    numbered = enumerate(runs, experiment.config.seed)
+    seeds = {f"seed {seed}": run.scores["agent"] for seed, run in numbered}
+    mean = across_seeds(list(seeds.values()), bounds=bounds)
+    bots = {name: score for name, score in first.scores.items() if name != "agent"}
+    run = dataclasses.replace(
+        first,
+        agent=_player_at(folder.path, str(folder.path), first.agent.policy),
+        folder=folder.path,
+        scores={"agent": mean} | seeds | bots,
+        curve=curves.pooled([run.curve for run in runs], bounds),
+        cpu_seconds=sum(run.cpu_seconds for run in runs),
+    )
+    _complete(folder, run, bots)
+    return run
+
+
+def _player_at(path: Path, name: str, trained: Agent) -> Player:
+    """A file imports nothing, so the player is given the network's class, and its device."""
+    how: dict[str, Any] = {}
+    if isinstance(trained, NetworkAgent) and not trained.blueprint.is_built_in:
+        how = {"network": trained.blueprint.cls, "device": str(device_of(trained.network))}
+    return Player(path, name=name, **how)
+
+
+def _yardsticks(experiment: Experiment) -> Iterator[Player]:
+    """Yield the quick bots that can play here, with the agent's perception if they can have it."""
+    game, settings = experiment.game, experiment.settings
+    perception = {name: getattr(settings, name) for name in game.perception}
+    quick = [BotName(name) for name, bot in game.bots.items() if bot.kernel]
+    for name in [*quick, RANDOM_BOT]:
+        for player in Player(name, name=str(name), **perception), Player(name):
+            with contextlib.suppress(ValueError):
+                seat_player(player, game, settings)
+                yield player
+                break
+
+
+def _complete(folder: Folder, run: Run, bots: dict[str, Estimate]) -> None:
+    facts = {
+        "finished": run.finished,
+        "steps_done": run.steps,
+        "cpu_seconds": round(run.cpu_seconds, 1),
+        run.measure: {name: vars(score) for name, score in run.scores.items()},
+    }
+    with folder.saving(**facts) as staging:
+        curves.write(staging, run.measure, run.curve)
+        if run.curve:
+            curves.draw(staging, run.measure, run.curve, bots)
