@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,17 +32,21 @@ def run(options: Options) -> int:
     out = files.path(options.out)
     out.mkdir(parents=True, exist_ok=True)
     print("Measuring, for some minutes. Keep the machine idle.", flush=True)
-    ids = () if commit else racers.IDS
-    others: dict[str, Any] = {id: {"two_threads": costs.two_threads(id)} for id in ids}
+    others: dict[str, Any] = {}
+    if not commit:
+        others["opponents"] = costs.opponents(math.ceil(options.rounds / 2))
     machine = report.machine() | {"pinned": race.pin()}  # From here on, there is one core.
     table = run_race(options, commit)
-    for id in ids:
-        others[id] |= {"first_step": costs.first_step(id), "by_games": costs.by_games(id)}
+    if not commit:
+        others["first_step"] = costs.first_steps(math.ceil(options.rounds / 20))
+        few = math.ceil(options.rounds / 4)
+        others["by_games"] = {id: costs.by_games(id, few) for id in costs.GAME_IDS}
     results = {"machine": machine, "rounds": options.rounds, "race": table, "costs": others}
 
     files.write_text(out / "speed.json", json.dumps(results, indent=1) + "\n")
     print(report.summary(results), f"The JSON is in {out}", sep="\n\n")
     if not commit:
+        print("", "The tables of docs/speed.md:", *report.manual_tables(results), sep="\n\n")
         return 0
     regressions = race.regressions(table)
     verdict = "FAILED" if regressions else "passed"

@@ -1,14 +1,20 @@
-"""What a user pays besides a step at 4,096 games: threads, start-up and batch size."""
+"""What a user pays besides a step at 4,096 games: strong opponents, start-up and batch size."""
 
 import os
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
 from benchmarks.speed import racers
 from benchmarks.speed.race import in_turns, spread
+
+OPPONENTS = "proportional", "planner", "champion", "search"
+OPPONENTS_ID, OPPONENTS_GAMES = "olympics_env:OlympicsThree-v0", 8192
+GAME_IDS = racers.IDS[:2]  # One of each game.
 
 TIMED = "import time; start = time.perf_counter(){}print(time.perf_counter() - start)"
 FIRST_STEP = """
@@ -27,31 +33,47 @@ jax.block_until_ready(step(state, state.legal_action_mask.argmax(1), keys))
 """
 
 
-def two_threads(id: str) -> dict[str, float]:
-    """How many times as fast 65,536 games are on two threads, with their actions chosen on one."""
-    timers = {n: racers.warmed(racers.vector(id, 65_536, threads=n), 30).speed for n in (1, 2)}
-    speeds = in_turns(timers, 21)
-    return spread(np.divide(speeds[2], speeds[1]))
+def opponents(rounds: int) -> dict[str, Any]:
+    """Each opponent's speed on one thread, its cost beside the first, and its gain from two."""
+    timers = {}
+    for opponent in OPPONENTS:
+        for threads in 1, 2:
+            racer = racers.vector(OPPONENTS_ID, OPPONENTS_GAMES, opponent=opponent, threads=threads)
+            timers[opponent, threads] = racers.warmed(racer, 30).speed
+    speeds = in_turns(timers, rounds)
+    return {
+        opponent: {
+            "steps_per_second": spread(speeds[opponent, 1]),
+            "cost": spread(np.divide(speeds[OPPONENTS[0], 1], speeds[opponent, 1])),
+            "two_threads": spread(np.divide(speeds[opponent, 2], speeds[opponent, 1])),
+        }
+        for opponent in OPPONENTS
+    }
 
 
-def first_step(id: str, rounds: int = 3) -> dict[str, float]:
-    """Seconds from import to the first step in a new process: with an empty cache, with a full
-    one, and for pgx's Leduc in between. Each is a median."""
+def first_steps(rounds: int) -> dict[str, float]:
+    """Median seconds from import to the first step, in a new process.
 
-    def seconds(script: str, cache: str) -> float:
-        settings = os.environ | {"NUMBA_CACHE_DIR": cache}
-        command = sys.executable, "-c", TIMED.format(script), id
-        return float(subprocess.check_output(command, env=settings))
-
-    times = []
+    Each game starts with an empty cache and then with a full one, and pgx's Leduc starts too.
+    """
+    times: dict[str, list[float]] = defaultdict(list)
     for _ in range(rounds):
-        with tempfile.TemporaryDirectory() as cache:
-            times.append([seconds(s, cache) for s in (FIRST_STEP, PGX_FIRST_STEP, FIRST_STEP)])
-    return dict(zip(["cold", "pgx", "warm"], np.median(times, 0).round(2).tolist(), strict=True))
+        times["pgx"].append(_seconds(PGX_FIRST_STEP))
+        for id in GAME_IDS:
+            with tempfile.TemporaryDirectory() as cache:
+                for start in "cold", "warm":
+                    times[f"{id} {start}"].append(_seconds(FIRST_STEP, id, NUMBA_CACHE_DIR=cache))
+    return {name: round(float(np.median(seconds)), 2) for name, seconds in times.items()}
 
 
-def by_games(id: str) -> dict[int, float]:
+def _seconds(script: str, *arguments: str, **variables: str) -> float:
+    command = sys.executable, "-c", TIMED.format(script), *arguments
+    return float(subprocess.check_output(command, env=os.environ | variables))
+
+
+def by_games(id: str, rounds: int) -> dict[int, float]:
     """Nanoseconds a step through `gym.make_vec`, by the number of games."""
-    sizes = 1, 16, 256, 4096, 65_536, 1_000_000
+    sizes = 1, 16, 256, 4096, 65_536
     timers = {size: racers.warmed(racers.vector(id, size), 30).speed for size in sizes}
-    return {size: round(1e9 / float(np.median(of))) for size, of in in_turns(timers, 11).items()}
+    speeds = in_turns(timers, rounds)
+    return {size: round(1e9 / float(np.median(speeds[size]))) for size in sizes}

@@ -42,25 +42,28 @@ def rows(speeds: Mapping[str, Sequence[float]], sizes: Mapping[str, int]) -> dic
     table: dict[str, Any] = {}
     for name, size in sizes.items():
         row = table[name] = {"observation_bytes": size, "steps_per_second": spread(speeds[name])}
+        rivals = {BASELINE: f"{name} {BASELINE}"}
         if target := peers.TARGETS.get(name.split()[-1]):
             peer, row["target"] = target
-            rivals = {peer: peer, BASELINE: f"{name} {BASELINE}"}
+            row["peer"] = rivals[peer] = peer
             if peer == peers.LEDUC:
                 rivals[peers.TIC_TAC_TOE] = peers.TIC_TAC_TOE
-            row["peer"] = peer
-            row["times"] = {
-                rival: spread(np.divide(speeds[name], speeds[key]))
-                for rival, key in rivals.items()
-                if key in speeds
-            }
+        row["times"] = {
+            rival: spread(np.divide(speeds[name], speeds[key]))
+            for rival, key in rivals.items()
+            if key in speeds
+        }
     return table
 
 
 def regressions(table: Mapping[str, Any]) -> list[str]:
     found = []
     for name, row in table.items():
-        for rival, ratio in row.get("times", {}).items():
-            least = MARGIN * {row["peer"]: row["target"], BASELINE: 1}.get(rival, 0)
+        targets = {BASELINE: 1}
+        if "peer" in row:
+            targets[row["peer"]] = row["target"]
+        for rival, ratio in row["times"].items():
+            least = MARGIN * targets.get(rival, 0)
             if (median := ratio["median"]) < least:
                 found.append(f"{name} runs at {median:.2f} times {rival}, under {least:.2f}")
     return found

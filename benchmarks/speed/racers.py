@@ -19,6 +19,7 @@ import parlour
 
 GAMES = 4096
 IDS = "olympics_env:Olympics-v0", "tropico_env:Tropico-v0", "tropico_env:TropicoNotebook-v0"
+STRONG_OPPONENTS = "planner", "champion"
 
 
 @dataclass
@@ -110,18 +111,21 @@ def aec(env: Any) -> Racer:
 
 
 def ours() -> dict[str, Racer]:
-    """Each id through each interface, ready to time."""
+    """Each id through each interface, and Olympics against strong opponents, ready to time."""
     interfaces: dict[str, Callable[[str], Racer]] = {
         "gym.make_vec": vector,
         "parlour.batch": batch,
         "gym.make": single,
         "AEC": lambda id: aec(parlour.aec_env(id)),
     }
-    return {
-        f"{id.split(':')[1]} {interface}": warmed(make(id))
+    field = {
+        f"{id.split(':')[1]} {interface}": make(id)
         for interface, make in interfaces.items()
         for id in IDS
     }
+    for opponent in STRONG_OPPONENTS:  # With fewer games, so that a turn still has many steps.
+        field[f"Olympics-v0 against {opponent}"] = vector(IDS[0], GAMES // 8, opponent=opponent)
+    return {name: warmed(racer) for name, racer in field.items()}
 
 
 def warmed(racer: Racer, plays: int = 100) -> Racer:

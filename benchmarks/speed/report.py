@@ -12,6 +12,13 @@ import parlour
 from parlour.display import pages
 
 LIBRARIES = "numpy numba gymnasium pettingzoo pgx jax open_spiel popgym"
+# What the manual calls each interface, and its peer.
+INTERFACES = {
+    "gym.make_vec": ("gym.make_vec", "pgx Leduc"),
+    "parlour.batch": ("parlour.batch", "pgx Leduc"),
+    "gym.make": ("gym.make", "OpenSpiel Leduc"),
+    "AEC": ("parlour.aec_env", "PettingZoo tic-tac-toe"),
+}
 
 
 def machine() -> dict[str, Any]:
@@ -36,6 +43,37 @@ def summary(results: Mapping[str, Any]) -> str:
         rows.append([name, str(row["observation_bytes"]), speed, "; ".join(times)])
     costs = [f"{name}: {json.dumps(cost)}" for name, cost in results["costs"].items()]
     return "\n".join([pages.markdown(rows), *costs, json.dumps(results["machine"])])
+
+
+def manual_tables(results: Mapping[str, Any]) -> list[str]:
+    """The tables of docs/speed.md, in Markdown."""
+    return [interfaces_table(results["race"]), opponents_table(results["costs"]["opponents"])]
+
+
+def interfaces_table(race: Mapping[str, Any]) -> str:
+    lines = [
+        "| interface | peer | `Olympics-v0` | ratio | `Tropico-v0` | ratio |",
+        "|---|---|--:|--:|--:|--:|",
+    ]
+    for interface, (name, peer) in INTERFACES.items():
+        cells = [f"`{name}`", peer]
+        for id in "Olympics-v0", "Tropico-v0":
+            row = race[f"{id} {interface}"]
+            cells += _thousands(row), f"{row['times'][row['peer']]['median']:.1f}"
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def opponents_table(opponents: Mapping[str, Any]) -> str:
+    lines = ["| opponent | speed | cost of a step | gain from `threads=2` |", "|---|--:|--:|--:|"]
+    for name, row in opponents.items():
+        cost, gain = row["cost"]["median"], row["two_threads"]["median"]
+        lines.append(f"| `{name}` | {_thousands(row)} | {cost:.0f} | {gain:.2f} |")
+    return "\n".join(lines)
+
+
+def _thousands(row: Mapping[str, Any]) -> str:
+    return f"{row['steps_per_second']['median'] / 1000:,.0f}"
 
 
 def _with_quartiles(value: Mapping[str, float], spec: str) -> str:

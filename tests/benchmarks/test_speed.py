@@ -45,6 +45,12 @@ def test_the_gate_fails_a_missed_target_even_if_the_baseline_missed_it_too():
     assert "2.00 times pgx Leduc" in regression
 
 
+def test_the_gate_fails_a_slower_opponent_though_it_has_no_peer():
+    name = "Olympics-v0 against champion"
+    rows = race.rows({name: [5, 5, 5], f"{name} {race.BASELINE}": [10, 10, 10]}, {name: 284})
+    assert race.regressions(rows) == [f"{name} runs at 0.50 times baseline, under 0.75"]
+
+
 def test_an_unknown_baseline_is_an_error_and_not_a_failed_gate(tmp_path):
     command = "-m", "benchmarks", "speed", "--gate", "--baseline", "no-such", "--out", tmp_path
     run = subprocess.run(
@@ -58,7 +64,4 @@ def test_the_manual_shows_the_published_figures():
     published = json.loads((baseline.ROOT / baseline.PUBLISHED).read_text())
     manual = (baseline.ROOT / "docs/speed.md").read_text(encoding="utf-8")
     assert NAME in report.summary(published)
-    for name, row in published["race"].items():
-        if name.startswith(("Olympics-v0", "Tropico-v0")) and "peer" in row:
-            speed, ratio = row["steps_per_second"]["median"], row["times"][row["peer"]]["median"]
-            assert f"| {speed / 1000:,.0f} | {ratio:.1f} " in manual, name
+    assert report.interfaces_table(published["race"]) in manual
