@@ -9,7 +9,7 @@ from typing import Any, Self
 import numba
 import numpy as np
 
-from parlour.engine import bits, keys, loop, recycling
+from parlour.engine import bits, keys, loop
 from parlour.engine.game import MAX_ACTIONS, Game, Settings
 from parlour.engine.layout import offsets
 from parlour.engine.loop import EPISODE, SEATING_TYPE
@@ -157,7 +157,7 @@ class Games:
         columns = 1 if self._one_seat else self.settings.players
         return Turn(
             np.empty(size, np.int64),
-            recycling.empty(size, self.layout.size),
+            np.empty((size, self.layout.size), np.float32),
             np.empty((size, self.actions), np.int8),
             np.zeros((size, columns)),
             np.zeros(size, np.bool_),
