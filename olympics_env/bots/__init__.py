@@ -6,7 +6,7 @@ from parlour.kit import Bot
 
 BOTS = {
     "proportional": Bot(kernel=proportional),
-    "planner": Bot(play=planner.play),
-    "search": Bot(play=search.play, budget=16, max_budget=1000),
+    "planner": Bot(play=planner.play, thread_safe=True),
+    "search": Bot(play=search.play, budget=16, max_budget=1000, thread_safe=True),
     "champion": Bot(file=champion.file),
 }

@@ -6,7 +6,6 @@ drawn, and one that the others turn up between turns. A *miss* is a turn without
 has, for each shape and size of pool, the best chance to finish with at most 0, 1, 2... misses.
 """
 
-import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ import numpy as np
 from olympics_env.observe import mark_unseen
 from olympics_env.rules import fitting_slots, is_face_up, place_in_stack
 from olympics_env.settings import MAX_CARDS
+from parlour.engine.threads import cache_once
 from parlour.kit import Array, State, bits, compiled, fold_in, kernel
 
 LENGTH = 8  # The table has every shape that a row of this many slots can take...
@@ -35,7 +35,7 @@ class Odds(NamedTuple):
     chances: Array  # [start + the size of the pool, what comes next, misses]
 
 
-@functools.cache
+@cache_once
 def odds(advanced: bool) -> Odds:
     shapes = sorted(_shapes(LENGTH, POOL), key=lambda runs: sum(cards for _, cards in runs))
     padded = np.array([runs + ((0, 0),) * (LENGTH // 2 - len(runs)) for runs in shapes])

@@ -15,6 +15,7 @@ class AfterstateAgent(Agent, kind="afterstate"):
     """It values the position after each legal move, and takes the best."""
 
     perception: ClassVar[Mapping[str, Any]] = {"view": "history"}
+    thread_safe = True
 
     def __init__(self, game: Game, forward: Forward) -> None:
         super().__init__(game, forward.settings)

@@ -66,6 +66,8 @@ class Agent(ABC):
         name: What results call it.
         has_memory: Whether it remembers a game from one call to the next.
         has_policy: Whether it has probabilities to `sample` from, and does not only rank its moves.
+        thread_safe: Whether several threads may call `predict` at once, each with some of the
+            games. An agent with a memory is always called from one.
         discount: The discount in its values, or None if its file does not say.
         perception: What it perceives at any table, as the keywords of `Player`.
         algorithm: The name of the algorithm that trained it, if that is known.
@@ -74,6 +76,7 @@ class Agent(ABC):
 
     has_memory: bool = False
     has_policy: bool = False
+    thread_safe: bool = False
     discount: float | None = 1.0
     perception: ClassVar[Mapping[str, Any]] = {}
     _kind: ClassVar[str]

@@ -11,6 +11,7 @@ from numba.extending import lower_builtin, type_callable
 
 from parlour.engine import linking
 from parlour.engine.fingerprint import RECIPES
+from parlour.engine.threads import cache_once
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -45,7 +46,7 @@ def built_by(build: Callable[..., Any], returns: types.Type = types.int64) -> Ca
     return register
 
 
-@functools.cache
+@cache_once
 def compiled(function: F, state_type: np.dtype[Any] | None = None) -> F:
     """The entry point through which Python calls the kernel `function`, compiled at need.
 

@@ -120,6 +120,8 @@ class Bot:
     max_budget: int | None = None  # The largest that it takes.
     file: Callable[[Any], Path] | None = None
     """`(settings)` gives the file of the agent that plays for it, and that `--initial` takes."""
+    thread_safe: bool = False
+    """Whether several threads may call `play` at once, each with some of the games."""
 
 
 @dataclass(frozen=True, eq=False)

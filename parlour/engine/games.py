@@ -14,7 +14,7 @@ from parlour.engine.game import MAX_ACTIONS, Game, Settings
 from parlour.engine.layout import offsets
 from parlour.engine.loop import EPISODE, SEATING_TYPE
 from parlour.engine.state import CHANCE, NOBODY, Array, State
-from parlour.engine.threads import MAX_THREADS, sum_over_slices
+from parlour.engine.threads import MAX_THREADS, over_slices
 from parlour.support import checks
 
 MAX_BYTES = 8 << 30  # Of state and one step's observations.
@@ -58,7 +58,7 @@ class Games:
         self.layout = game.layout(settings)
         self.on_illegal = checks.choice("on_illegal", on_illegal, ON_ILLEGAL)
         self.actions = checks.integer("the number of actions", settings.actions, 1, MAX_ACTIONS)
-        self._threads = checks.integer("threads", threads, 1, MAX_THREADS)
+        self.threads = checks.integer("threads", threads, 1, MAX_THREADS)
         self._one_seat = one_seat
         box, at = game.box(settings), offsets(self.layout)
         piles = settings.piles or (0,)  # Numba has no empty field.
@@ -167,13 +167,13 @@ class Games:
 
     def advance(self, which: Array, actions: Array, turn: Turn) -> int:
         """Play checked actions or orders, and count the games that do not wait for the caller."""
-        if self._threads == 1:
+        if self.threads == 1:
             return int(self._loops.advance(*self._arguments(which, actions, turn)))
 
         def advance_part(part: slice) -> int:
             return int(self._loops.advance(*self._arguments(which[part], actions[part], turn)))
 
-        return sum_over_slices(advance_part, len(which), self._threads)
+        return sum(over_slices(advance_part, len(which), self.threads))
 
     def bind(self, actions: Array, turn: Turn) -> Callable[[], int]:
         """`advance` for every game, on these very arrays. It holds until the next `seat`.

@@ -11,6 +11,7 @@ from gymnasium.error import ResetNeeded
 
 from parlour.engine import Array, Games, Turn, bits, compiled
 from parlour.engine.loop import CALLER, DEAL, FIXED_DEAL, STAY, first_fault
+from parlour.engine.threads import over_slices
 from parlour.players import seating
 from parlour.players.batch import Batch
 from parlour.players.ids import IdRanges
@@ -112,6 +113,16 @@ class Runner:
 
     def answers(self, player: Seated, which: Array) -> Array:
         """Return a player's actions in these games, which are integers but may be illegal."""
+        threads = self.games.threads
+        if threads == 1 or not player.thread_safe:
+            return self._answers_on_this_thread(player, which)
+
+        def answers_in(part: slice) -> Array:
+            return self._answers_on_this_thread(player, which[part])
+
+        return np.concatenate(over_slices(answers_in, len(which), threads))
+
+    def _answers_on_this_thread(self, player: Seated, which: Array) -> Array:
         games = self.games
         if player.choose is None:
             assert player.code is not None
@@ -159,11 +170,22 @@ class Runner:
             self.games.seed(seed)
 
     def _run(self, which: Array, actions: Array, turn: Turn) -> Turn:
+        def play(part: slice) -> None:
+            if self._advance(which[part], actions[part], turn):
+                self._serve(which[part], turn)
+
         self._ready = False
-        if self._advance(which, actions, turn):
-            self._serve(which, turn)
+        # Where all allow it, each thread plays its games right through, and never waits for
+        # another. Otherwise the threads share only the rules and the thread-safe players' moves.
+        if self.games.threads > 1 and self._is_thread_safe():
+            over_slices(play, len(which), self.games.threads)
+        else:
+            play(slice(None))
         self._ready = True
         return turn
+
+    def _is_thread_safe(self) -> bool:
+        return self._watch is None and all(player.thread_safe for player in self.players.values())
 
     def _serve(self, which: Array, turn: Turn) -> None:
         """Let the players move, until each of these games waits for the caller."""

@@ -32,6 +32,7 @@ class Seated:
     samples: bool = False  # It draws from its agent's probabilities.
     searches: bool = False  # It is handed a `SearchRequest`.
     stateful: object = None  # The policy, if it keeps its memory under ids.
+    thread_safe: bool = False  # Several threads may ask it at once.
 
     @property
     def has_memory(self) -> bool:
@@ -64,7 +65,7 @@ def load_agent(player: Any, id: str, **settings: Any) -> Agent:
 
 
 def chance(settings: Settings) -> Seated:
-    return Seated("chance", settings, code=RANDOM)
+    return Seated("chance", settings, code=RANDOM, thread_safe=True)
 
 
 def seat_player(given: Any, game: Game, settings: Settings) -> Seated:
@@ -134,10 +135,10 @@ def _seated_bot(player: Player, game: Game, settings: Settings) -> Seated:
             raise PlayerError(f"the bot {name!r} takes no budget")
         budget = checks.integer("budget", player.budget, 1, bot.max_budget)
     if bot.play:
-        return Seated(player.name, settings, bot.play, budget=budget)
+        return Seated(player.name, settings, bot.play, budget=budget, thread_safe=bot.thread_safe)
     if not bot.kernel and (agent := agent_of(player, game, settings)):
         return _seated_agent(player, agent, dataclasses.replace(settings, **agent.perception))
-    return Seated(player.name, settings, code=bot_code(game, name))
+    return Seated(player.name, settings, code=bot_code(game, name), thread_safe=True)
 
 
 @functools.cache
@@ -173,7 +174,13 @@ def _seated_agent(player: Player, agent: Agent, settings: Settings) -> Seated:
     choose = functools.partial(_sample if player.sample else _act, agent)
     stateful = agent if agent.has_memory else None
     return Seated(
-        player.name, settings, choose, agent=agent, samples=player.sample, stateful=stateful
+        player.name,
+        settings,
+        choose,
+        agent=agent,
+        samples=player.sample,
+        stateful=stateful,
+        thread_safe=agent.thread_safe and not agent.has_memory,
     )
 
 

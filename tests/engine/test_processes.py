@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 
 from tests.interfaces.drivers import (
@@ -68,7 +69,9 @@ def test_playing_loads_no_trainer_and_no_drawing_library():
 
 
 def on_threads(_):
-    return play(*started(Batch, OLYMPICS, size=2048, threads=2), 2)[-1].observation
+    env = gym.make_vec(OLYMPICS, num_envs=2048, opponent="planner", threads=2)
+    env.reset(seed=0)
+    return env.step(env.bot_actions("planner"))[0]
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
