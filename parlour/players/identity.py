@@ -30,8 +30,9 @@ def identify(player: Player, game: Game, settings: Settings) -> Source:
     """Return a loaded player's source, with its behaviour unless its file already says all."""
     source = source_of(player)
     seated = seat_player(player, game, settings)
-    is_agent_file = seated.agent is not None and bool(seated.agent.sha256)
-    if is_agent_file or source.player == "random":
+    is_agent_file = seated.agent is not None and bool(seated.agent.sha256 and source.sha256)
+    has_code = bool(source.options.keys() & {"loader", "network"})
+    if source.player == RANDOM_BOT or (is_agent_file and not has_code):
         return source
     texts = {_moves(seated, game, together=True) for _ in range(2)}
     if len(texts) == 1:

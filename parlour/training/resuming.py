@@ -194,14 +194,18 @@ def _as_typed(player: Player) -> str:
     return ",".join([player.policy, *options])
 
 
+def check_settings(stored: Stored, experiment: Experiment) -> None:
+    """A setting that is newer than the run had its default then."""
+    defaults = as_stored(as_keywords(experiment.game.settings()))
+    then = defaults | stored.run.options["settings"]
+    for name, value in as_stored(as_keywords(experiment.settings)).items():
+        _check_unchanged(name, then[name], value)
+
+
 def checked_options(stored: Stored, experiment: Experiment, given: dict[str, Any]) -> Options:
     """Raise unless the experiment is the stored run, and return the options to store from now."""
     then, now = stored.run.options, stored_options(experiment)
-    # A setting that is newer than the run had its default then.
-    settings_then = as_stored(as_keywords(experiment.game.settings())) | then["settings"]
-    for name, value in now["settings"].items():
-        _check_unchanged(name, settings_then[name], value)
-    for name in now.keys() - {"id", "settings", *FREE, *PLAYERS, *DERIVED}:
+    for name in sorted(now.keys() - {"id", "settings", *FREE, *PLAYERS, *DERIVED}):
         if name in then or given.get(name) is not None:
             _check_unchanged(name, then.get(name), now[name])
 

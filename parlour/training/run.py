@@ -65,8 +65,10 @@ def _open(
     stored = ranks.from_first(read) if asked.resume else None
     if not (stored or asked.id):
         raise ValueError("name the game to train for, such as olympics or tropico")
-    keywords = resuming.keywords_for(stored, given) if stored else given
-    experiment = _tried(prepare(keywords), callback, ranks)
+    experiment = prepare(resuming.keywords_for(stored, given) if stored else given)
+    if stored:
+        resuming.check_settings(stored, experiment)
+    experiment = _tried(experiment, callback, ranks)
 
     def open_folder() -> Folder:
         if stored:

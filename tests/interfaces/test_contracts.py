@@ -16,6 +16,7 @@ from parlour import Player, Pool, kit, registry
 from parlour.engine import loop
 from parlour.engine.games import Games
 from parlour.interfaces.base import options_of
+from parlour.interfaces.batch import OPTIONS as BATCH_OPTIONS
 from parlour.players import seating
 from parlour.players.runner import Runner
 from parlour.players.seated import seat_player
@@ -181,7 +182,8 @@ def test_an_ids_options_reach_the_interfaces_that_take_them(monkeypatch):
 
 def test_help_names_every_option():
     for make, *size in (parlour.batch, 1), (parlour.aec_env,), (parlour.sb3_vec_env, 1):
-        options = set(options_of(type(make(OLYMPICS, *size))))
+        made = type(make(OLYMPICS, *size))
+        options = set(BATCH_OPTIONS if make is parlour.batch else options_of(made))
         options -= {"dict_observations"} if make is parlour.aec_env else set()  # Always True.
         assert "on_illegal" in options and all(f"`{name}`" in make.__doc__ for name in options)
 

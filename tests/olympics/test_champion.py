@@ -1,6 +1,6 @@
 """The bot `champion`, the positions that it looks at, and files of weights."""
 
-import json
+import dataclasses
 import pickle
 import subprocess
 import sys
@@ -9,19 +9,21 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-import olympics_env
 import parlour
 from olympics_env.bots import champion
 from olympics_env.selfplay import features
-from olympics_env.selfplay.agent import load_player
 from olympics_env.settings import Settings
-from parlour.training import archive
+from parlour.agents import agent_file, archive
 
 ID = "Olympics-v0"
 WEIGHTS = champion.file(Settings())
 # By players and rule: a win rate that is well above a fair share.
 TABLES = {(2, False): 0.52, (3, False): 0.34, (4, False): 0.27}
 TABLES |= {(2, True): 0.52, (3, True): 0.45, (4, True): 0.3}
+
+
+def load(file=WEIGHTS):
+    return parlour.load_agent(file, ID)
 
 
 def match(table, rival, games, **options):
@@ -42,16 +44,16 @@ def test_it_finishes_its_row_against_dead_ones_as_planner_does(table):
     assert match(table, "random", 600, baseline="planner").difference.mean > -0.02
 
 
-def test_a_file_of_weights_plays_by_its_network_alone():
-    own = olympics_env.load_agent(WEIGHTS)
+def test_an_afterstate_agent_plays_by_its_network_alone(tmp_path):
+    plain = dataclasses.replace(agent_file.read(WEIGHTS), kind="afterstate")
+    agent_file.write(tmp_path / "agent.npz", plain)
+    own = load(tmp_path / "agent.npz")
     assert parlour.match(ID, [own, "random"], games=1000, seed=1).draw_rate[0].mean > 0.03
 
 
 def test_the_command_knows_a_file_of_weights_by_its_content(tmp_path):
     (tmp_path / "copy").write_bytes(WEIGHTS.read_bytes())
     assert parlour.match(ID, [str(tmp_path / "copy"), "champion"], 20).win_rate[0].mean == 0.5
-    np.savez(tmp_path / "other.npz", header="{}")
-    assert load_player(tmp_path / "other.npz") is None
 
 
 def test_it_plays_without_torch():
@@ -63,13 +65,13 @@ def test_it_plays_without_torch():
 
 
 def test_its_moves_depend_on_neither_hidden_cards_nor_the_view_nor_the_batch():
-    games, agent = parlour.batch(ID, 300, seed=3), olympics_env.load_agent(WEIGHTS).policy
+    games, agent = parlour.batch(ID, 300, seed=3), load("champion")
     twins = parlour.batch(ID, 300, seed=3, view="history")
     turn, moved = twins.reset(), 0
     games.reset()
     for step in range(60):
         actions = games.bot_actions("champion")
-        assert (actions == agent(turn.observation, turn.mask)).all()
+        assert (actions == agent.act(turn.observation, turn.mask)).all()
         others = games.select(np.arange(step, 300, 3))
         others.redeal(step)
         moved += (others.hidden_state() != games.hidden_state()[step::3]).any(1).sum()
@@ -89,7 +91,7 @@ def test_other_settings_are_refused(name, trained, given):
         with pytest.raises(parlour.PlayerError, match=f"'champion' was .* not .*{name}={given}"):
             gym.make(ID, opponent="champion", **{name: given})
     with pytest.raises(parlour.PlayerError, match=message):
-        gym.make(ID, opponent=olympics_env.load_agent(WEIGHTS), **{name: given})
+        gym.make(ID, opponent=load(), **{name: given})
 
 
 def test_transfer_lets_an_agent_play_the_other_rule():
@@ -98,7 +100,7 @@ def test_transfer_lets_an_agent_play_the_other_rule():
 
 
 def test_a_loaded_agent_is_a_player_that_pickles():
-    agent = pickle.loads(pickle.dumps(olympics_env.load_agent(str(WEIGHTS))))
+    agent = pickle.loads(pickle.dumps(load(str(WEIGHTS))))
     result = parlour.match(ID, [agent, "champion"], games=100)
     assert result.win_rate[0].mean == result.win_rate[1].mean > 0.45
 
@@ -130,8 +132,8 @@ def test_positions_have_the_runs_that_the_move_really_leaves(game):
 
 def test_observations_of_another_view_are_refused():
     turn = parlour.batch(ID, 2).reset()
-    with pytest.raises(ValueError, match="history view"):
-        olympics_env.load_agent(WEIGHTS).policy(turn.observation, turn.mask)
+    with pytest.raises(ValueError, match="perceives view='history'"):
+        load().act(turn.observation, turn.mask)
 
 
 class Trap:
@@ -143,31 +145,38 @@ class Trap:
 
 
 def test_a_file_with_a_pickle_runs_no_code(tmp_path):
-    header, arrays = archive.read(WEIGHTS)
     trap = np.array([Trap(tmp_path / "sprung")])
-    np.savez(tmp_path / "a.npz", header=json.dumps(header), **arrays, extra=trap)
+    np.savez(tmp_path / "a.npz", **np.load(WEIGHTS), extra=trap)
     (tmp_path / "b.npz").write_bytes(pickle.dumps(trap))
     for name in "a.npz", "b.npz":
         with pytest.raises(ValueError, match="cannot read weights"):
-            olympics_env.load_agent(tmp_path / name)
+            agent_file.read(tmp_path / name)
     assert not (tmp_path / "sprung").exists()
 
 
 @pytest.mark.parametrize(
-    ("in_header", "in_arrays", "message"),
+    ("changes", "weights", "message"),
     [
-        ({"format": 2}, {}, "a newer Parlour wrote it, in format 2"),
+        ({"kind": "oracle"}, {}, "its kind is 'oracle'"),
         ({"settings": {"players": 9}}, {}, "players must be"),
         ({"settings": {"players": 3}}, {}, "table.0.weight must be"),
-        ({"width": "wide"}, {}, "width must be"),
+        ({"details": {"width": "wide"}}, {}, "width must be"),
+        ({"details": {}}, {}, "lack 'width'"),
         ({}, {"table.4.bias": np.full(3, np.nan)}, "table.4.bias must be finite"),
     ],
 )
-def test_a_wrong_file_is_refused(tmp_path, in_header, in_arrays, message):
-    header, arrays = archive.read(WEIGHTS)
-    archive.write(tmp_path / "w.npz", header | in_header, arrays | in_arrays)
-    with pytest.raises(ValueError, match=rf"w\.npz: {message}"):
-        olympics_env.load_agent(tmp_path / "w.npz")
+def test_a_wrong_file_is_refused(tmp_path, changes, weights, message):
+    stored = agent_file.read(WEIGHTS)
+    wrong = dataclasses.replace(stored, weights=stored.weights | weights, **changes)
+    agent_file.write(tmp_path / "w.npz", wrong)
+    with pytest.raises(ValueError, match=rf"w\.npz.*{message}"):
+        load(tmp_path / "w.npz")
+
+
+def test_a_file_from_a_newer_release_says_so(tmp_path):
+    archive.write(tmp_path / "w.npz", {"format": 3}, {})
+    with pytest.raises(ValueError, match="a newer Parlour wrote it, in format 3"):
+        load(tmp_path / "w.npz")
 
 
 def test_a_cut_or_foreign_or_huge_file_is_refused(tmp_path, monkeypatch):
@@ -175,14 +184,14 @@ def test_a_cut_or_foreign_or_huge_file_is_refused(tmp_path, monkeypatch):
     for size in 0, 10, 30_000, -1:
         path.write_bytes(WEIGHTS.read_bytes()[:size])
         with pytest.raises(ValueError, match="cannot read weights"):
-            olympics_env.load_agent(path)
+            agent_file.read(path)
     np.savez(path, other=np.zeros(3))
-    with pytest.raises(ValueError, match="header"):
-        olympics_env.load_agent(path)
+    with pytest.raises(ValueError, match="it lacks"):
+        agent_file.read(path)
     monkeypatch.setattr(archive, "MAX_BYTES", 1 << 20)
     np.savez_compressed(path, other=np.zeros(1 << 18))
     with pytest.raises(ValueError, match="more than 1 MiB"):
-        olympics_env.load_agent(path)
+        agent_file.read(path)
 
 
 def test_a_write_that_is_cut_short_leaves_the_old_file(tmp_path):
@@ -190,8 +199,7 @@ def test_a_write_that_is_cut_short_leaves_the_old_file(tmp_path):
         def __array__(self, *args, **keywords):
             raise KeyboardInterrupt
 
-    header, arrays = archive.read(WEIGHTS)
-    archive.write(tmp_path / "w.npz", header, arrays)
+    load().save(tmp_path / "w.npz")
     with pytest.raises(KeyboardInterrupt):
-        archive.write(tmp_path / "w.npz", header | {"command": ""}, arrays | {"x": Interrupts()})
-    assert archive.read(tmp_path / "w.npz")[0] == header
+        archive.write(tmp_path / "w.npz", {}, {"x": Interrupts()})
+    assert agent_file.read(tmp_path / "w.npz").kind == "champion"

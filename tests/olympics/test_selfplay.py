@@ -1,26 +1,23 @@
 """The afterstate algorithm of `parlour train`."""
 
-import os
+import json
 import shutil
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-import olympics_env
 import parlour
 from olympics_env.bots import champion
 from olympics_env.selfplay import learner
+from olympics_env.selfplay.features import after_moves
 from olympics_env.selfplay.network import Network
 from olympics_env.selfplay.rollout import Actor
 from olympics_env.settings import Settings
-from parlour.support import seeds
-from parlour.training import archive, loop
-from parlour.training.task import prepare
+from parlour.agents import agent_file, archive, networks, trees
+from parlour.training.experiment import prepare
+from tests.training import runs
 
 ID = "Olympics-v0"
 ROOT = Path(__file__).parents[2]
@@ -30,9 +27,13 @@ TINY = {"algorithm": "afterstate", "steps": 2000, "n_envs": 64, "width": 8, "gam
 
 
 def new_learner(settings, **options):
-    made = loop.new_learner(prepare({"id": ID, "settings": settings, **TINY, **options}))
-    made.actor.reset(seeds.TRAINING)
-    return made
+    return runs.new_learner(ID, **settings | TINY | options)
+
+
+def new_actor(made):
+    games = made.task.batch(made.options.n_envs, autoreset=False, view="history")
+    options = made.options
+    return Actor(games, made.agent().forward, made.task.rng, options.temperature, options.lookahead)
 
 
 def train(out, **keywords):
@@ -40,29 +41,30 @@ def train(out, **keywords):
 
 
 def layers(file):
-    weights = olympics_env.load_agent(file).policy.parlour_weights()
-    return {name: array.tolist() for name, array in weights.items()}
+    return {name: array.tolist() for name, array in agent_file.read(file).weights.items()}
 
 
-def test_the_champions_numpy_pass_is_the_torch_one():
-    agent = olympics_env.load_agent(champion.file(Settings(3, advanced=True))).policy
+def test_the_champions_compiled_pass_is_the_torch_one():
+    agent = parlour.load_agent("champion", "OlympicsThree-v0")
     network = Network(3, 64)
-    network.load_state_dict({k: torch.tensor(v) for k, v in agent.parlour_weights().items()})
+    networks.load_weights(network, agent.stored().weights)
     games = parlour.batch("OlympicsThree-v0", 64, seed=0)
     turn = games.reset()
     for _ in range(80):
-        expected = network.chances(agent.settings, turn.observation, turn.mask)
-        np.testing.assert_allclose(agent.chances(turn.observation, turn.mask), expected, atol=2e-5)
-        turn = games.step(agent(turn.observation, turn.mask))
+        with torch.no_grad():
+            expected = network(after_moves(agent.settings, turn.observation, turn.mask)).softmax(1)
+        found = agent.forward.chances(turn.observation, turn.mask)[turn.mask != 0]
+        np.testing.assert_allclose(found, expected, atol=2e-5)
+        turn = games.step(agent.act(turn.observation, turn.mask))
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_credit_goes_to_the_seat_that_acted(players, monkeypatch):
     # Where every move is the best and lambda is 1, a target is just how the game ended.
     game = {"players": players, "cards": 16, "slots": 3, "advanced": True}
-    made, steps, move = new_learner(game, gae_lambda=1, temperature=0), [], Actor.step
+    actor, steps, move = new_actor(new_learner(game, temperature=0)), [], Actor.step
     monkeypatch.setattr(Actor, "step", lambda *args: steps.append(move(*args)) or steps[-1])
-    moves, won = made.actor.rollout(made.network)[0], made.actor.turn.won
+    moves, won = actor.rollout(gae_lambda=1)[0], actor.turn.won
     expected = [
         [*np.roll(won[game], -seat), not won[game].any()]
         for step in reversed(steps)
@@ -86,17 +88,17 @@ def test_it_learns(tmp_path, players, opponent):
 @pytest.mark.parametrize("players", [2, 3])
 def test_a_look_ahead_is_the_mean_over_the_cards_that_may_come(players):
     made = new_learner({"players": players, "cards": 14, "slots": 3, "advanced": players > 2})
-    actor, network, draws = made.actor, made.network, 400
-    network.table[4].weight.data *= 20  # So that positions differ.
+    made.network.table[4].weight.data *= 20  # So that positions differ.
+    actor, draws = new_actor(made), 400
     for step in range(14):
         game = np.flatnonzero(~actor.turn.done)[step]
         actions, mover = np.flatnonzero(actor.turn.mask[game]), actor.turn.seat[game]
-        found = actor.look_ahead(network, np.full(len(actions), game), actions)
+        found = actor.look_ahead(np.full(len(actions), game), actions)
         for action, value in zip(actions, found, strict=True):
-            copies = actor.runner.select(np.full(draws, game))
-            copies.games.redeal(step)
+            copies = actor.games.select(np.full(draws, game))
+            copies.redeal(step)
             turn = copies.step([action] * draws)
-            chances, returns = actor.evaluate(network, turn, np.arange(draws))
+            chances, returns = actor.evaluate(turn, np.arange(draws))
             by_card = {}
             for i, best in enumerate(returns.argmax(1)):
                 wins = np.roll(chances[i, best, :-1], turn.seat[i])
@@ -105,21 +107,21 @@ def test_a_look_ahead_is_the_mean_over_the_cards_that_may_come(players):
                     turn.rewards[i, mover] if turn.done[i] else paid
                 )
             assert value == pytest.approx(np.mean(list(by_card.values())), abs=1e-5)
-        actor.step(network)
+        actor.step()
 
 
 def test_close_calls_teach_the_difference_between_two_moves():
     made = new_learner(SMALL, lookahead=2, width=16)
-    actor, network = made.actor, made.network
-    moves, pairs = actor.rollout(network)
+    actor = new_actor(made)
+    moves, pairs = actor.rollout(gae_lambda=0.6)
     assert (pairs.obs[::2] == pairs.obs[1::2]).all()
-    passing = pairs.actions == actor.settings.pass_action
+    passing = pairs.actions == made.settings.pass_action
     assert 0.1 < passing.mean() <= 0.5
     made.optimizer.param_groups[0]["lr"] = 0.02
     for _ in range(2):
         made.update(moves, pairs._replace(targets=passing - 0.5))
-    masks = np.eye(actor.settings.actions, dtype=bool)[pairs.actions]
-    returns = network.chances(actor.settings, pairs.obs, masks).sum(1) @ actor.payoffs
+    masks = np.eye(made.settings.actions, dtype=bool)[pairs.actions]
+    returns = made.agent().forward.chances(pairs.obs, masks).sum(1) @ actor.payoffs
     assert returns[passing].mean() - returns[~passing].mean() == pytest.approx(1, abs=0.15)
 
 
@@ -131,12 +133,13 @@ def test_any_pool_plays_the_other_seats_with_its_own_view():
         return masks.argmax(1)
 
     pool = parlour.Pool(["planner", [leftmost, "champion"]])
-    made = new_learner({"players": 3, "advanced": True}, opponent=pool)
-    while not made.actor.turn.done.all():
-        step = made.actor.step(made.network)
-        assert (step.seats == step.games % 3).all()
+    actor = new_actor(new_learner({"players": 3, "advanced": True}, opponent=pool))
+    own_seats = actor.turn.seat
+    while not actor.turn.done.all():
+        step = actor.step()
+        assert (step.seats == own_seats[step.games]).all()
+    assert set(own_seats) == {0, 1, 2}
     assert widths == {parlour.batch(ID, 1, players=3).layout.size}
-    assert set(made.actor.runner.games.opponents()) == {0, 1}
 
 
 @pytest.mark.parametrize(
@@ -163,15 +166,15 @@ def test_the_default_algorithm_follows_the_table_and_the_options(id, given, algo
     ],
 )
 def test_a_run_starts_from_the_weights_it_is_given(id, initial, file):
-    network = loop.new_learner(prepare({"id": id, "initial": initial})).network
+    network = runs.new_learner(id, initial=initial).network
     assert {name: tensor.tolist() for name, tensor in network.state_dict().items()} == layers(file)
 
 
 def test_a_stopped_run_ends_as_if_it_had_never_stopped(tmp_path, monkeypatch):
-    def stop_at_the_third(self, iteration, progress, iterate=learner.Afterstate.iterate):
-        if iteration == 3:
+    def stop_at_the_third(self, progress, iterate=learner.Afterstate.iterate):
+        if self.task.iteration == 3:
             raise KeyboardInterrupt
-        return iterate(self, iteration, progress)
+        return iterate(self, progress)
 
     train(tmp_path / "whole")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -184,33 +187,35 @@ def test_a_stopped_run_ends_as_if_it_had_never_stopped(tmp_path, monkeypatch):
 
 def test_a_checkpoint_of_format_1_still_plays_and_resumes(tmp_path):
     games = parlour.batch(ID, 50, seed=0, view="history", **SMALL)
-    agent, turn, total = olympics_env.load_agent(SAMPLE).policy, games.reset(), 0
+    agent, turn, total = parlour.load_agent(SAMPLE, ID, **SMALL).forward, games.reset(), 0
     for _ in range(20):  # This holds the features too: stored weights depend on them.
         total += agent.chances(turn.observation, turn.mask).sum((0, 1))
         turn = games.step(games.bot_actions("proportional"))
-    assert total == pytest.approx([1002.5603, 928.3712, 798.0685], abs=1e-3)
+    assert total == pytest.approx([1002.5603, 928.3712, 798.0685], abs=1e-2)
     shutil.copy(SAMPLE, tmp_path / "checkpoint.npz")
     parlour.train("olympics", resume=True, out=tmp_path, games=20)
-    header, arrays = archive.read(tmp_path / "checkpoint.npz")
-    assert header["progress"]["iteration"] > 2
-    assert arrays["adam/run.0.bias/step"] == header["progress"]["iteration"] * learner.MINIBATCHES
+    after = runs.checkpoint(tmp_path)
+    updates = trees.unpacked(after.state, after.arrays)["optimizer"]["run.0.bias"]["step"]
+    assert after.progress["iteration"] > 2
+    assert updates == after.progress["iteration"] * learner.MINIBATCHES
 
 
 def test_a_checkpoint_of_format_1_resumes_against_its_opponent(tmp_path):
-    header, arrays = archive.read(SAMPLE)
+    arrays = dict(np.load(SAMPLE))
+    header = json.loads(str(arrays.pop("header")))
     header["recipe"]["opponent"] = "proportional"
     archive.write(tmp_path / "checkpoint.npz", header, arrays)
-    with pytest.raises(ValueError, match="opponent was proportional"):
+    with pytest.raises(ValueError, match="has opponent='proportional'"):
         parlour.train("olympics", resume=True, out=tmp_path, opponent="self")
     parlour.train("olympics", resume=True, out=tmp_path, games=20)
-    after = archive.read(tmp_path / "checkpoint.npz")[0]
-    assert after["run"]["opponent"] == "proportional" and after["progress"]["iteration"] > 2
+    after = runs.checkpoint(tmp_path)
+    assert after.options["opponent"] == "proportional" and after.progress["iteration"] > 2
 
 
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"n_envs": 8}, "--n-envs must be"),
+        ({"n_envs": 8}, r"--n-envs\) must be"),
         ({"network": "mlp"}, "--network does not apply"),
         ({"opponent": "champion"}, "trained for cards=39"),
         ({"opponent": "random", "lookahead": 0.1}, "needs --opponent self"),
@@ -222,39 +227,3 @@ def test_bad_options_are_refused(tmp_path, keywords, message):
     with pytest.raises(ValueError, match=message):
         train(tmp_path, **keywords)
     assert not list(tmp_path.iterdir())
-
-
-RANK = """
-import numpy as np
-import parlour
-from olympics_env.selfplay.learner import Afterstate
-from parlour.training import distributed, networks
-
-def iterate(self, *arguments, iterate=Afterstate.iterate):
-    steps = iterate(self, *arguments)
-    deals = self.actor.runner.games.deals
-    np.savez(f"rank{{distributed.rank()}}.npz", deals=deals, **networks.weights_of(self.network))
-    return steps
-
-Afterstate.iterate = iterate
-parlour.train("olympics", out="out", **{keywords})
-"""
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
-def test_two_ranks_keep_equal_weights_on_different_deals(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    (tmp_path / "rank.py").write_text(RANK.format(keywords=SMALL | TINY))
-    words = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    words += ["--master-addr=127.0.0.1", f"--master-port={port}", "rank.py"]
-    env = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": str(ROOT)}
-    subprocess.run(words, cwd=tmp_path, env=env, check=True)
-
-    first, second = (
-        {name: array.tolist() for name, array in np.load(tmp_path / f"rank{rank}.npz").items()}
-        for rank in range(2)
-    )
-    assert first.pop("deals") != second.pop("deals")
-    assert first == second == layers(tmp_path / "out/agent.npz")

@@ -81,7 +81,7 @@ def test_a_users_loader_is_given_the_path(tmp_path):
         ("other.npz", "nor an agent of olympics"),
         ("cut.zip", "it is cut off or damaged"),
         ("./cut", "an existing file"),
-        ("..", "it is a folder with no single agent"),
+        ("..", " is a folder with no single agent"),
         ("absent.pt,loader=my_loader:load", "an existing file"),
         ("liking,loader=my_loader", "loader must be module:function"),
         ("liking,loader=my_loader:forgetful", "must return a policy, not None"),

@@ -207,7 +207,7 @@ def test_a_model_plays_with_its_statistics_live_or_copied_or_from_files(options,
     from_files = f"{tmp_path}/model.zip,vecnormalize={tmp_path}/statistics.pkl"
     twice_copied = pickle.loads(pickle.dumps(copy.deepcopy(Player(model))))
     expected = games_against(ByHand(model))
-    for player in model, model.policy, twice_copied, from_files:
+    for player in model, twice_copied, from_files:
         assert games_against(player) == expected
 
 
@@ -236,7 +236,7 @@ def test_a_model_is_refused_without_its_statistics_however_it_is_handed_over(lea
         with pytest.raises(PlayerError, match="learned from normalised observations"):
             gym.make(OLYMPICS, opponent=player)
     for each in loaded, with_env, with_blank_statistics:
-        for player in each, each.policy, copy.deepcopy(Player(each)):
+        for player in each, copy.deepcopy(Player(each)):
             with pytest.raises(PlayerError, match="learned from normalised observations"):
                 gym.make(OLYMPICS, opponent=player)
     whole = learner.load(file, env=VecNormalize.load(statistics, plain_env()))
@@ -269,12 +269,12 @@ def test_wrong_statistics_are_named(tmp_path):
 
 @over("learner", [MaskablePPO, PPO, DQN, QRDQN, RecurrentPPO])
 def test_a_diverged_model_is_an_error(learner):
-    policy = copy.deepcopy(Player(shared_model(learner))).policy
+    player = copy.deepcopy(Player(shared_model(learner)))
     with torch.no_grad():
-        for weights in policy.parameters():
+        for weights in player.policy.policy.parameters():
             weights[-1] = np.nan
     with pytest.raises(PlayerError, match=r"NaN or infinite.*diverged"):
-        parlour.match(OLYMPICS, [policy, "random"], 10)
+        parlour.match(OLYMPICS, [player, "random"], 10)
 
 
 def test_scores_that_are_not_numbers_are_an_error_whatever_the_weights():
@@ -289,12 +289,34 @@ def test_a_compiled_policy_plays_as_it_did(tmp_path):
     expected = games_against(model)
     model.policy = torch.compile(model.policy, backend="eager")
     model.save(tmp_path / "model.zip")
-    for player in model, model.policy, copy.deepcopy(Player(model)), tmp_path / "model.zip":
+    for player in model, copy.deepcopy(Player(model)), tmp_path / "model.zip":
         assert games_against(player) == expected
 
 
-def test_predict_is_not_taken_for_a_policy():
+def test_a_part_of_a_model_is_not_taken_for_a_policy():
     model = shared_model(MaskablePPO)
-    for method in model.predict, model.policy.predict:
+    for method in model.predict, model.policy.predict, model.policy:
         with pytest.raises(PlayerError, match="pass the SB3 model itself"):
             gym.make(OLYMPICS, opponent=method)
+
+
+@over("learner", [MaskablePPO, RecurrentPPO, DQN])
+def test_a_model_is_an_agent_whose_values_are_in_the_games_units(learner):
+    model = normalised_model(learner, norm_obs=False)
+    statistics = model.get_vec_normalize_env()
+    statistics.ret_rms.var = 9.0
+    turn = parlour.batch(OLYMPICS, 5, seed=0).reset()
+    agent, starts = parlour.load_agent(model, OLYMPICS), np.ones(5, bool)
+    prediction = agent.evaluate(turn.observation, turn.mask, np.arange(5), starts)
+    seen, policy = torch.tensor(turn.observation), model.policy
+    with torch.no_grad():
+        if learner is DQN:
+            own = policy.q_net(seen)[:, :8].amax(1)
+        elif learner is RecurrentPPO:
+            blank = torch.zeros(2, 1, 5, policy.lstm_hidden_state_shape[2])
+            own = policy.predict_values(seen, tuple(blank), torch.ones(5))[:, 0]
+        else:
+            own = policy.predict_values(seen)[:, 0]
+    np.testing.assert_allclose(prediction.values, 3 * own, rtol=1e-4, atol=1e-6)
+    assert (prediction.action_values is None) == (learner is not DQN)
+    assert agent.discount == model.gamma

@@ -36,7 +36,7 @@ def score(id, player, **settings):
 def test_a_plain_model_knows_its_settings_however_it_is_handed_over(env, tmp_path):
     model, file = trained(MaskablePPO, ENVIRONMENTS[env]()), tmp_path / "model.zip"
     model.save(file)
-    for player in model, model.policy, file, MaskablePPO.load(file), copy.deepcopy(Player(model)):
+    for player in model, file, MaskablePPO.load(file), copy.deepcopy(Player(model)):
         with pytest.raises(PlayerError, match="for notebook=3, not notebook=None") as caught:
             score("tropico", player)
         assert "option notebook=3" in str(caught.value) and ",transfer" in str(caught.value)

@@ -4,16 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from parlour.training import loop, muon, task
-from parlour.training.agent import ILLEGAL
-from parlour.training.rollout import OVER, PENDING, Collector, Rollout
+from parlour.training import muon
+from parlour.training.rollout import ILLEGAL, OVER, PENDING, Rollout
+from tests.training.runs import new_learner
 
 SMALL = {"cards": 13, "slots": 3, "players": 3}
 
 
 def collector(id, games=16, **options):
-    made = task.prepare({"id": id, "algorithm": "ppo", **options})
-    return Collector(made, loop.new_learner(made).player(), games, seed=0)
+    return new_learner(id, algorithm="ppo", n_envs=games, **options).collector
 
 
 def test_lambda_returns_follow_each_seats_own_decisions():
@@ -56,8 +55,10 @@ def test_a_memorys_update_sees_each_seats_own_history(opponent, network):
     settings = {"players": 3, "covers": 3, "cards_to_win": 2}
     games = collector("tropico", 4, opponent=opponent, network=network, settings=settings)
     games.whole_games()  # The next games must start afresh.
-    rollout, network = games.whole_games(), games.agent.network
-    made, histories = rollout.decisions, torch.tensor(rollout.histories)
+    rollout, network = games.whole_games(), games.network
+    made = rollout.decisions
+    histories = torch.tensor(rollout.histories(np.arange(games.lanes), len(rollout.seen)))
+    assert histories.any(2).all() and len(set(rollout.lengths)) > 1  # Padding is real too.
     logits, *_ = network(histories, torch.zeros(histories.shape[1], *network.state_shape))
     logprobs = (
         logits[made.times, made.lanes].where(torch.tensor(made.masks), ILLEGAL).log_softmax(1)
@@ -66,13 +67,28 @@ def test_a_memorys_update_sees_each_seats_own_history(opponent, network):
     np.testing.assert_allclose(again, made.logprobs, atol=1e-4)
 
 
-@pytest.mark.parametrize("shape", [(8, 30), (30, 8)])
-def test_muon_steps_as_torchs_own_does(shape):
+@pytest.mark.parametrize(("shape", "momentum"), [((8, 30), muon.MOMENTUM), ((30, 8), 0.3)])
+def test_muon_steps_as_torchs_own_does(shape, momentum):
     torch.manual_seed(0)
     ours, theirs = (torch.zeros(shape, requires_grad=True) for _ in range(2))
-    pair = muon.Muon([ours], 0.01), torch.optim.Muon([theirs], 0.01 * muon.RATE, 0, muon.MOMENTUM)
+    own = muon.Muon([ours], 0.01, betas=(momentum, 0.99))
+    pair = own, torch.optim.Muon([theirs], 0.01 * muon.RATE, 0, momentum)
     for gradient in torch.randn(3, *shape):
         ours.grad, theirs.grad = gradient.clone(), gradient.clone()
         for optimizer in pair:
             optimizer.step()
     assert (ours - theirs).norm() < 0.05 * theirs.norm()  # Torch's rounds to bfloat16.
+
+
+def test_muon_honours_maximize_and_weight_decay_for_matrices():
+    def stepped(gradient, **keywords):
+        weights = torch.eye(3, requires_grad=True)
+        weights.grad = gradient
+        muon.Muon([weights], 0.01, **keywords).step()
+        return weights.detach()
+
+    gradient = torch.arange(9.0).reshape(3, 3)
+    assert torch.equal(stepped(gradient, maximize=True), stepped(-gradient))
+    assert torch.equal(stepped(gradient, weight_decay=2), stepped(gradient + 2 * torch.eye(3)))
+    decayed = stepped(0 * gradient, weight_decay=2, decoupled_weight_decay=True)
+    assert torch.equal(decayed, 0.98 * torch.eye(3))

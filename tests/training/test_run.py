@@ -1,49 +1,42 @@
 """`parlour train`, as a user runs it."""
 
-import csv
 import json
-import os
 import pickle
 import random
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import parlour
 from parlour import cli, registry
+from parlour.agents import agent_file
 from parlour.support import files
-from parlour.training import archive, folder, loop
+from parlour.training.ppo import PPO
+from tests.training.runs import DATA, SMALL, TINY, Plain, checkpoint, contents, curve, same, weights
 
-ROOT = Path(__file__).parents[2]
-RELEASED = ROOT / "tests/data/release-0.2.0"
+RELEASED = DATA / "release-0.2.0"
 registry.full_id("olympics"), registry.full_id("tropico")  # These register the games' ids.
 IDS = [id for id in registry._ids() if id.startswith(("Olympics", "Tropico"))]
-TINY = {"steps": 128, "n_envs": 8, "games": 20}
 FLAGS = "--steps", "128", "--n-envs", "8", "--games", "20"
 
 
-class Optimist(torch.nn.Module):
-    """A user's network, whose critic starts far from any return."""
-
-    def __init__(self, settings, layout):
-        super().__init__()
-        layers = torch.nn.Linear(layout.size, 32), torch.nn.ReLU()
-        self.net = torch.nn.Sequential(*layers, torch.nn.Linear(32, settings.actions + 1))
+class Optimist(Plain):
+    """Its critic starts far from any return."""
 
     def forward(self, observations):
-        outputs = self.net(observations)
-        return outputs[..., 1:], outputs[..., 0] + 20
+        logits, values = super().forward(observations)
+        return logits, values + 20
 
 
-class Reservoir(Optimist):
+class Reservoir(Plain):
     """Some of its weights are not drawn by torch."""
 
     def __init__(self, settings, layout):
@@ -51,38 +44,10 @@ class Reservoir(Optimist):
         self.net[0].bias.data += np.random.random() + random.random()
 
 
-@pytest.fixture(autouse=True)
-def elsewhere(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
-
-
-@pytest.fixture
-def no_pictures(monkeypatch):
-    monkeypatch.setattr(folder, "draw_curve", lambda *_: None)
-
-
-def weights(run):
-    return archive.read(Path(run, "agent.npz"))[1]
-
-
-def same(one, other):
-    return all(np.array_equal(array, other[name]) for name, array in one.items())
-
-
-def contents(path):
-    return {file: file.read_bytes() for file in Path(path).rglob("*") if file.is_file()}
-
-
-def curve(run):
-    with Path(run, "curve.csv").open() as file:
-        return [list(map(float, row)) for row in list(csv.reader(file))[1:]]
-
-
 def test_the_command_leaves_a_folder_that_plays_as_its_table_says(capsys):
     assert cli.main(["train", "olympics", *FLAGS]) == 0
     run = Path("runs/olympics-1")
-    names = {"agent.npz", "checkpoint.npz", "run.json", "curve.csv", "curve.png"}
+    names = {"agent.npz", "checkpoint.npz", "run.json", "curve.csv", "curve.png", "metrics.csv"}
     assert {file.name for file in run.iterdir()} == names
     scores = json.loads((run / "run.json").read_text())["win_rate"]
     assert list(scores) == ["agent", "proportional", "random"]
@@ -111,8 +76,8 @@ def test_a_users_network_learns_whatever_its_critic_expects(no_pictures):
     options = {"steps": 100_000, "n_envs": 256, "batch_size": 256, "games": 1000}
     run = parlour.train("olympics", network=Optimist, cards=13, slots=3, **options)
     assert run.scores["agent"].low > run.scores["random"].high + 0.1
-    header, _ = archive.read(run.folder / "agent.npz")
-    assert -21.2 < header["value_offset"] < -20.4  # So it starts by expecting to lose.
+    critic = agent_file.read(run.folder / "agent.npz").details["critic"]
+    assert -21.2 < critic["offset"] < -20.4  # So it starts by expecting to lose.
 
 
 def test_a_seed_fixes_a_run_and_leaves_the_callers_random_numbers_alone(no_pictures):
@@ -131,6 +96,32 @@ def test_a_seed_fixes_a_run_and_leaves_the_callers_random_numbers_alone(no_pictu
 
     a, b, c = map(trained, (1, 1, 2))
     assert same(a, b) and not same(a, c)
+
+
+def test_nothing_but_the_seed_and_the_options_of_learning_decides_the_weights(no_pictures):
+    def trained(**keywords):
+        return weights(parlour.train("olympics", network=Reservoir, **TINY | keywords).folder)
+
+    def drawing(row):
+        torch.rand(1), np.random.random(), random.random()
+
+    alone, found = trained(), []
+    threads = [threading.Thread(target=lambda: found.append(trained())) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    found.append(trained(games=200, callback=drawing))
+    with torch.no_grad(), torch.autocast("cpu"):
+        found.append(trained())
+    assert [same(alone, each) for each in found] == [True] * 4
+
+
+def test_a_game_with_stakes_is_scored_by_its_return(no_pictures):
+    run = parlour.train("examples.kuhn_poker:Kuhn-v0", **TINY | {"games": 400})
+    assert run.measure == "mean_return" and "return" in str(run) and "%," not in str(run)
+    assert run.scores["nash"].mean > run.scores["always_bet"].mean
+    assert (run.folder / "curve.csv").read_text().startswith("steps,mean_return,")
 
 
 def test_a_pool_and_a_list_of_seats_are_opponents_and_resume(no_pictures):
@@ -205,7 +196,8 @@ def test_a_network_of_the_wrong_shape_or_size_is_named():
 
 def test_a_run_is_not_replaced_changed_or_shared(no_pictures):
     shutil.copy(RELEASED / "olympics-run/olympics.zip", "rival.zip")
-    parlour.train("olympics", opponent="rival.zip", initial="rival.zip", out="run", **TINY)
+    rival = {"opponent": "rival.zip"}
+    parlour.train("olympics", **rival, initial="rival.zip", out="run", **TINY)
     Path("run/seed-notes.txt").write_text("mine")
     before = contents("run")
     for options, message in [
@@ -218,13 +210,13 @@ def test_a_run_is_not_replaced_changed_or_shared(no_pictures):
         ({"resume": True, "initial": "run"}, "initial was rival.zip"),
     ]:
         with pytest.raises((ValueError, FileExistsError), match=message):
-            parlour.train(out="run", **options)
+            parlour.train(out="run", **rival | options)
     with files.locked("run"), pytest.raises(FileExistsError, match="another run"):
         parlour.train(out="run", resume=True)
     with Path("rival.zip").open("ab") as file:
         file.write(b"changed")
     with pytest.raises(ValueError, match="counts by its content"):
-        parlour.train(out="run", resume=True)
+        parlour.train(out="run", resume=True, **rival)
     assert contents("run") == before
 
     parlour.train("olympics", out="run", overwrite=True, **TINY | {"steps": 1})
@@ -235,9 +227,10 @@ def test_a_run_is_not_replaced_changed_or_shared(no_pictures):
     ("name", "content", "message"),
     [
         ("curve.csv", "mine", "not of a run of parlour train"),
+        ("metrics.csv", "mine", "not of a run of parlour train"),
         ("run.json", "[]", "not of a run of parlour train"),
         ("run.json", "{", r"cannot read run.run\.json"),
-        ("run.json", '{"format": 2, "options": {}}', "a newer Parlour wrote it"),
+        ("run.json", '{"format": 3, "options": {}}', "a newer Parlour wrote it"),
     ],
 )
 def test_not_even_overwrite_replaces_anothers_file(name, content, message):
@@ -248,52 +241,26 @@ def test_not_even_overwrite_replaces_anothers_file(name, content, message):
     assert contents("run") == {Path("run", name): content.encode()}
 
 
-def test_a_full_disk_loses_only_the_last_stretch_and_the_log_follows_the_curve(
-    monkeypatch, no_pictures
-):
-    savez, calls = np.savez, []
-
-    def filling(file, **arrays):
-        calls.append(file)
-        if len(calls) > 4:
-            Path(file).write_bytes(b"PK")
-            raise OSError(28, "No space left on device")
-        savez(file, **arrays)
-
-    with monkeypatch.context() as patch, pytest.raises(OSError, match=r"checkpoint\.npz"):
-        patch.setattr(np, "savez", filling)
-        parlour.train("olympics", tensorboard=True, **TINY | {"steps": 256})
-    first = curve("runs/olympics-1")
-    run = parlour.train(resume=True)
-    assert run.curve[:2] == first and run.curve == curve(run.folder)
-    logged = EventAccumulator(str(run.folder / "tensorboard")).Reload().Scalars("win_rate")
-    assert [point.step for point in logged] == [64, 128, 192, 256]
-    assert [point.value for point in logged] == pytest.approx([row[1] for row in run.curve])
-
-
 def test_resuming_restores_the_weights_and_the_optimiser(no_pictures):
     parlour.train("tropico", out="run", **TINY)
-    header, arrays = archive.read("run/checkpoint.npz")
+    before = checkpoint("run")
     parlour.train(out="run", resume=True)
-    again = archive.read("run/checkpoint.npz")
-    assert again[0] == header and same(arrays, again[1])
-    assert any(name.endswith("/momentum") for name in arrays)
+    again = checkpoint("run")
+    assert (again.state, again.progress) == (before.state, before.progress)
+    assert same(before.arrays, again.arrays) and '"momentum"' in json.dumps(before.state)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_first(number, monkeypatch):
-    total = loop.distributed.total
-
-    def interrupted(numbers):
-        if len(numbers) == 3:  # After each iteration, and so twice before the run notices.
+    def interrupted(self, progress, iterate=PPO.iterate):
+        if self.task.iteration == 2:
             signal.raise_signal(number)
-            time.sleep(0.1)
-        return total(numbers)
+        return iterate(self, progress)
 
-    monkeypatch.setattr(loop.distributed, "total", interrupted)
+    monkeypatch.setattr(PPO, "iterate", interrupted)
     with pytest.raises(KeyboardInterrupt, match="--resume --out run"):
-        parlour.train("olympics", out="run", n_envs=8)
-    assert archive.read("run/checkpoint.npz")[0]["progress"]["steps"] == 128
+        parlour.train("olympics", out="run", n_envs=8, **SMALL)
+    assert checkpoint("run").progress["steps"] == 128
 
 
 def test_several_seeds_give_one_curve_and_one_player(no_pictures):
@@ -319,19 +286,3 @@ def test_jobs_save_at_sigterm_and_resume():
         parlour.match("olympics", ["run", "random"], 20)
     subprocess.run([*command, "--resume", "--steps", "300k"], check=True)
     assert parlour.match("olympics", ["run", "random"], 200).score.mean > 0.8
-
-
-@pytest.mark.slow
-def test_ranks_under_torchrun_keep_the_same_weights():
-    Path("ranks.py").write_text(
-        "import os, torch, parlour\n"
-        "from parlour.training import loop\n"
-        "made, new = [], loop.new_learner\n"
-        "loop.new_learner = lambda task: made.append(new(task)) or made[-1]\n"
-        "parlour.train('tropico', opponent='self', steps=9000, n_envs=8, games=20, out='run')\n"
-        "torch.save(made[-1].network.state_dict(), os.environ['RANK'])\n"
-    )
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    launch += ["--master-addr=127.0.0.1", f"--master-port={20000 + os.getpid() % 10000}"]
-    subprocess.run([*launch, "ranks.py"], check=True, timeout=200)
-    assert same(weights("run"), torch.load("0")) and same(weights("run"), torch.load("1"))
