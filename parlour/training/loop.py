@@ -23,6 +23,7 @@ from parlour.training.experiment import Experiment
 from parlour.training.folder import CHECKPOINT, Folder
 from parlour.training.metrics import Row
 from parlour.training.ranks import Ranks
+from parlour.training.readings import Reading, reading_of
 from parlour.training.task import Ledger, Task
 
 CURVE_POINTS = 20  # Each is also a checkpoint...
@@ -38,6 +39,7 @@ class Progress:
     seconds: float = 0.0  # By the clock.
     cpu_seconds: float = 0.0  # Of all ranks, without the evaluations.
     curve: list[list[int | float]] = field(default_factory=list)
+    start: Reading | None = None  # Of the agent before it learned, for the diagnosis.
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ class Loop:
         self._networks = soundness.networks_of(self.learner)
         for network in self._networks:
             ranks.copy_from_first([*network.parameters(), *network.buffers()])
+        if ranks.is_first and not checkpoint:
+            self.progress.start = reading_of(self.learner.agent())
         self._saved_steps = self.progress.steps
         self._saved_at = time.monotonic()
         self._started_at = time.monotonic() - self.progress.seconds
