@@ -13,11 +13,11 @@ from parlour.engine import RANDOM_BOT, BotName
 from parlour.evaluation.intervals import Estimate, across_seeds
 from parlour.players import Player, loading, seat_player
 from parlour.players.folders import AGENT
-from parlour.training import curves
+from parlour.training import curves, diagnosis, metrics
 from parlour.training.experiment import Experiment
 from parlour.training.folder import Folder
 from parlour.training.loop import Progress
-from parlour.training.result import Run
+from parlour.training.result import Diagnosis, Run
 
 
 def finish_seed(experiment: Experiment, folder: Folder, trained: Agent, progress: Progress) -> Run:
@@ -26,17 +26,21 @@ def finish_seed(experiment: Experiment, folder: Folder, trained: Agent, progress
     player = _player_at(folder.path / AGENT, str(folder.path), trained)
     agent = loading.load(player, experiment.game)
     bots = {bot.name: experiment.score(bot, games) for bot in _yardsticks(experiment)}
+    scores = {"agent": experiment.score(agent, games)} | bots
+    is_finished = progress.steps >= experiment.steps
+    found = _diagnosis(experiment, folder, agent, scores, progress) if is_finished else None
     run = Run(
         agent=agent,
         folder=folder.path,
-        scores={"agent": experiment.score(agent, games)} | bots,
+        scores=scores,
         opponents=tuple(Player(rival).name for rival in experiment.rivals()),
         games=games,
         curve=progress.curve,
         steps=progress.steps,
         cpu_seconds=progress.cpu_seconds,
         measure=experiment.scoring.measure,
-        finished=progress.steps >= experiment.steps,
+        finished=is_finished,
+        diagnoses={"agent": found} if found else {},
     )
     _complete(folder, run, bots)
     return run
@@ -45,8 +49,8 @@ def finish_seed(experiment: Experiment, folder: Folder, trained: Agent, progress
 def finish_seeds(experiment: Experiment, folder: Folder, runs: list[Run]) -> Run:
     """Pool the runs of several seeds, with their spread in the intervals."""
     first, bounds = runs[0], experiment.scoring.score_bounds
-    numbered = enumerate(runs, experiment.config.seed)
-    seeds = {f"seed {seed}": run.scores["agent"] for seed, run in numbered}
+    named = {f"seed {seed}": run for seed, run in enumerate(runs, experiment.config.seed)}
+    seeds = {name: run.scores["agent"] for name, run in named.items()}
     mean = across_seeds(list(seeds.values()), bounds=bounds)
     bots = {name: score for name, score in first.scores.items() if name != "agent"}
     run = dataclasses.replace(
@@ -56,9 +60,22 @@ def finish_seeds(experiment: Experiment, folder: Folder, runs: list[Run]) -> Run
         scores={"agent": mean} | seeds | bots,
         curve=curves.pooled([run.curve for run in runs], bounds),
         cpu_seconds=sum(run.cpu_seconds for run in runs),
+        diagnoses={name: run.diagnoses["agent"] for name, run in named.items() if run.diagnoses},
     )
     _complete(folder, run, bots)
     return run
+
+
+def _diagnosis(
+    experiment: Experiment,
+    folder: Folder,
+    agent: Player,
+    scores: dict[str, Estimate],
+    progress: Progress,
+) -> Diagnosis | None:
+    rows = metrics.read(folder.path)
+    evidence = diagnosis.gather(experiment, agent.policy, scores, progress.start, rows)
+    return diagnosis.diagnose(evidence)
 
 
 def _player_at(path: Path, name: str, trained: Agent) -> Player:
@@ -88,6 +105,7 @@ def _complete(folder: Folder, run: Run, bots: dict[str, Estimate]) -> None:
         "steps_done": run.steps,
         "cpu_seconds": round(run.cpu_seconds, 1),
         run.measure: {name: vars(score) for name, score in run.scores.items()},
+        "diagnoses": {name: vars(found) for name, found in run.diagnoses.items()},
     }
     with folder.saving(**facts) as staging:
         curves.write(staging, run.measure, run.curve)

@@ -1,6 +1,6 @@
 """What a finished run found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from parlour.display import pages
@@ -9,6 +9,23 @@ from parlour.evaluation.intervals import Estimate
 from parlour.evaluation.results import score_format, with_interval
 from parlour.players import Player
 from parlour.support import seeds
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What went wrong in a run, as far as its agent, its scores and its metrics show.
+
+    Attributes:
+        kind: One of "collapsed", "impossible_values", "hardly_moved" and "no_better_than_random".
+        summary: The same in words.
+        evidence: What was measured.
+        cure: What is likeliest to help.
+    """
+
+    kind: str
+    summary: str
+    evidence: str
+    cure: str
 
 
 @dataclass(frozen=True)
@@ -26,6 +43,8 @@ class Run:
         cpu_seconds: The time spent learning, without the evaluations.
         measure: What the scores are: "win_rate" or "mean_return".
         finished: False if a callback stopped it early. It can then be resumed.
+        diagnoses: A `Diagnosis` for "agent", or for each seed, that did not learn as it should. It
+            is empty if nothing was found, or if the run was stopped early.
     """
 
     agent: Player
@@ -38,6 +57,7 @@ class Run:
     cpu_seconds: float
     measure: str
     finished: bool = True
+    diagnoses: dict[str, Diagnosis] = field(default_factory=dict)
 
     def __str__(self) -> str:
         measure = "wins" if self.measure == WIN_RATE else "return"
@@ -49,4 +69,14 @@ class Run:
         ending = f"It learned for {self.cpu_seconds:,.0f} CPU seconds, and is in {self.folder}"
         if not self.finished:
             ending += f". It was stopped after {self.steps:,} steps"
-        return pages.text((heading,), rows, (ending,))
+        findings = [_in_words(name, found) for name, found in self.diagnoses.items()]
+        return pages.text((heading,), rows, (ending,), *findings)
+
+
+def _in_words(name: str, diagnosis: Diagnosis) -> tuple[str, ...]:
+    subject = "This run" if name == "agent" else name.capitalize()
+    return (
+        f"{subject} went wrong: {diagnosis.summary}.",
+        f"Evidence: {diagnosis.evidence}",
+        f"Likeliest cure: {diagnosis.cure}",
+    )
