@@ -5,10 +5,17 @@ import sys
 from collections.abc import Sequence
 
 from parlour import scripts
-from parlour.cli import match, play, replay, review, train
+from parlour.cli import match, play, plot, replay, review, train
 from parlour.support import __version__, checks, jobs
 
-COMMANDS = {"train": train, "play": play, "match": match, "review": review, "replay": replay}
+COMMANDS = {
+    "train": train,
+    "plot": plot,
+    "play": play,
+    "match": match,
+    "review": review,
+    "replay": replay,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

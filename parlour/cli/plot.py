@@ -81,7 +81,7 @@ def _seeds_in(folder: Path) -> list[Path]:
 
 
 def _check_one_method(seeds: list[Path]) -> None:
-    """The band across seeds that were trained one by one means nothing if more than that differs."""
+    """Seeds that were trained one by one may be pooled only if nothing else differs."""
     recorded = [(seed, found.options) for seed in seeds if (found := folders.read_run(seed))]
     for (one, ours), (other, theirs) in itertools.pairwise(recorded):
         if name := folders.differing_option(ours, theirs, "seed"):
