@@ -184,6 +184,8 @@ def main() -> None:
 
     print("A best response wins these chips a game:")
     print(f"  against CFR+: {exploitability.exploitability(game, policy):.4f}")
+    for bot in "random", "always_bet":
+        print(f"  against {bot}: {parlour.exploitability('Kuhn-v0', bot):.4f}")
 
 
 if __name__ == "__main__":

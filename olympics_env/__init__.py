@@ -3,7 +3,7 @@
 import functools as _functools
 
 import parlour as _parlour
-from olympics_env.exact.best_response import exploitability
+from olympics_env.exact.exploitability import exploitability
 from olympics_env.exact.solver import Solution, solve
 from olympics_env.game import GAME as _GAME
 from olympics_env.reviewing.review import review

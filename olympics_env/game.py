@@ -1,6 +1,7 @@
 """Animal Olympics, as the engine takes it."""
 
 from olympics_env import bots, observe, rules, state
+from olympics_env.best_response import best_response
 from olympics_env.display import picture, text
 from olympics_env.display.dialogue import Dialogue
 from olympics_env.settings import Settings
@@ -24,5 +25,6 @@ GAME = Game(
     perception=("view",),
     bot_perception=lambda settings: {"view": "history"},
     redeal=observe.redeal,
+    best_response=best_response,
     review="olympics_env:review",
 )

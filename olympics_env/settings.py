@@ -63,3 +63,13 @@ class Settings(kit.Settings):
 
     def write_deal(self, piles: Array) -> object:
         return (piles + 1).tolist()
+
+
+def check_size(job: str, settings: Settings, most_cards: dict[int, int]) -> None:
+    """Refuse a table that is too large for an exact `job`. `most_cards` goes by the slots."""
+    if settings.cards > most_cards.get(settings.slots, 0):
+        limits = ", ".join(f"{n} cards with {slots} slots" for slots, n in most_cards.items())
+        raise ValueError(
+            f"cards={settings.cards}, slots={settings.slots} is too large for {job}, "
+            f"which takes at most {limits}"
+        )

@@ -6,6 +6,7 @@ The names in `__all__`, here and in each game's package, are the public ones.
 from parlour.agents import Agent, AgentFile, Prediction
 from parlour.engine.games import Turn
 from parlour.evaluation.contests import gate, rank
+from parlour.evaluation.exploitability import exploitability
 from parlour.evaluation.intervals import Estimate
 from parlour.evaluation.matches import match
 from parlour.evaluation.report import Report
@@ -51,6 +52,7 @@ __all__ = [
     "Turn",
     "aec_env",
     "batch",
+    "exploitability",
     "gate",
     "load_agent",
     "match",

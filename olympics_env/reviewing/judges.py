@@ -12,7 +12,7 @@ from olympics_env.exact import solver
 from olympics_env.game import GAME
 from olympics_env.selfplay.agent import AfterstateAgent
 from olympics_env.selfplay.features import histories
-from olympics_env.settings import Settings
+from olympics_env.settings import Settings, check_size
 from olympics_env.state import STATE
 from parlour.engine import BotName
 from parlour.kit import Array, State
@@ -37,7 +37,7 @@ def find(settings: Settings, judge: object = None) -> Judge:
     if isinstance(judge, str) and judge.lower() == "solver":
         if settings.players != 2:
             raise ValueError(f"the solver judges two players, not players={settings.players}")
-        solver.check_size("the solver", settings, solver.MOST_CARDS)
+        check_size("the solver", settings, solver.MOST_CARDS)
         return _exact(settings)
     try:
         player = loading.load(judge, GAME)
@@ -88,16 +88,22 @@ def _learned(name: str, agent: AfterstateAgent, settings: Settings) -> Judge:
         raise ValueError(f"{name} cannot judge {settings}: it was trained for {agent.settings}")
     judge = champion.Champion(GAME, agent.forward)  # No network knows what to make of dead rows.
 
-    def values(states: Array) -> Array:
-        observations, masks = histories(settings, states)
-        returns = judge.evaluate(observations, masks).action_values
-        assert returns is not None
-        return np.where(masks, (1 + returns * (settings.players - 1)) / settings.players, np.nan)
+    def returns(observations: Array, masks: Array) -> Array:
+        action_values = judge.evaluate(observations, masks).action_values
+        assert action_values is not None
+        return action_values
 
-    return Judge(name, False, values)
+    return Judge(name, False, functools.partial(_chances, settings, returns))
 
 
 @functools.lru_cache(maxsize=1)  # So that each hint, or each checkpoint's review, need not solve.
 def _exact(settings: Settings) -> Judge:
-    returns = solver.MoveValues(settings)
-    return Judge("solver", True, lambda states: (1 + returns(*histories(settings, states))) / 2)
+    returns = solver.Optimal(settings).action_values
+    return Judge("solver", True, functools.partial(_chances, settings, returns))
+
+
+def _chances(settings: Settings, returns: Callable[[Array, Array], Array], states: Array) -> Array:
+    """The chances to win, by an agent's `returns(observations, masks)` for each action."""
+    observations, masks = histories(settings, states)
+    players = settings.players
+    return np.where(masks, (1 + returns(observations, masks) * (players - 1)) / players, np.nan)

@@ -162,6 +162,12 @@ class Game:
     that pay stakes through `state.rewards` go by return, and all others by wins."""
     redeal: Callable[[State, int], None] | None = None
     """The kernel `(state, key)` shuffles what the seat to move has not seen, for search."""
+    best_response: Callable[[Any, Callable[[Array], Array]], float] | None = None
+    """`(settings, strategy)` is its own exact method for `parlour.exploitability`.
+
+    `strategy(states)` gives a player's probabilities, as games x actions. The result is the mean
+    return of a best response, over both seats.
+    """
     diagnose: Callable[[Any, Array, Array], dict[str, Array]] | None = None
     """`(settings, states, seats)` gives what `diagnostics=True` adds to `info`."""
     dialogue: Dialogue = field(default_factory=Dialogue)

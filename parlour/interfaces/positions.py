@@ -94,7 +94,8 @@ class Tree:
 
     def dealt(self, deal: Sequence[int]) -> Position:
         """The position that follows a whole deal, which is not checked."""
-        states = self._box.copy()
+        # By its bytes, since a copy leaves the padding to chance, and equal states would differ.
+        states = np.frombuffer(bytearray(self._box.tobytes()), self._box.dtype)
         self._start(states[0], self._box[0], np.array(deal, np.int16))
         return self._arrive(self._undealt._replace(deal=tuple(deal)), states)
 

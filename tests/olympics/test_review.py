@@ -63,7 +63,7 @@ def test_an_optimal_player_loses_nothing_but_the_solver_does_not_judge_itself(ad
     game = SMALL | {"advanced": advanced}
     with pytest.raises(ValueError, match="the solver cannot judge its own policy"):
         review(solved(**game).policy, **game)
-    best = solved(**game).policy.policy
+    best = solved(**game).policy.policy.act
     optimal = parlour.Player(lambda observations, masks: best(observations, masks), view="history")
     for opponent in "random", stubborn:
         found = review(optimal, 200, opponent=opponent, **game)

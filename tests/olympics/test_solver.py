@@ -9,15 +9,21 @@ import numpy as np
 import pytest
 
 import parlour
-from olympics_env import exploitability, solve
-from olympics_env.exact import best_response
+from olympics_env import best_response, exploitability, solve
 from olympics_env.game import GAME
 from olympics_env.observe import layout
 from olympics_env.settings import Settings
 from parlour.engine.games import Games
+from parlour.evaluation import randomness, strategies
 from parlour.players.runner import Runner
 
 solved = functools.cache(solve)
+
+
+@pytest.fixture(autouse=True)
+def no_search_for_generators(monkeypatch):
+    """It reads the whole heap for each measurement, and has tests of its own."""
+    monkeypatch.setattr(randomness, "_generators_alive", list)
 
 
 def game(slots, cards, advanced=False):
@@ -100,7 +106,7 @@ def test_value_is_that_of_a_search_of_every_deal(settings):
 @each(game(2, 7), game(2, 7, True), game(3, 7, True), game(3, 8))
 def test_optimal_play_of_every_deal_returns_the_value(settings):
     solution = solved(**settings)
-    mean = brute_force(settings, [solution.policy.policy] * 2)
+    mean = brute_force(settings, [agent_for(settings).act] * 2)
     assert mean == pytest.approx(solution.value, abs=1e-12)
 
 
@@ -157,7 +163,7 @@ def test_a_bot_is_as_exploitable_as_the_same_rule_in_python():
 
 
 def test_exploitability_does_not_depend_on_the_size_of_a_batch(monkeypatch):
-    whole = exploitability(whimsical, **game(3, 7, True))
+    whole = exploitability(whimsical, **game(2, 6, True))
     sizes = []
 
     def counted(observations, masks):
@@ -165,7 +171,8 @@ def test_exploitability_does_not_depend_on_the_size_of_a_batch(monkeypatch):
         return whimsical(observations, masks)
 
     monkeypatch.setattr(best_response, "_AT_ONCE", 64)
-    assert exploitability(counted, **game(3, 7, True)) == whole
+    monkeypatch.setattr(strategies, "_AT_ONCE", 64)
+    assert exploitability(counted, **game(2, 6, True)) == whole
     assert max(sizes) <= 64
 
 
@@ -175,6 +182,56 @@ def test_matches_agree_with_the_value(settings):
     result = parlour.match("Olympics-v0", [solution.policy] * 2, 40_000, seed=1, **settings)
     first, second = (rate.mean for rate in result.seat_win_rate)
     assert first - second == pytest.approx(solution.value, abs=4 / 20_000**0.5)
+
+
+def agent_for(settings):
+    return parlour.load_agent(solved(**settings).policy, "Olympics-v0", **settings)
+
+
+def test_the_opening_values():
+    settings = game(3, 8)
+    games = parlour.batch("Olympics-v0", 1, view="history", **settings)
+    turn = games.reset(options={"deal": [1, 2, 4, 5, 6, 7, 3, 8]})
+    found = agent_for(settings).evaluate(turn.observation, turn.mask)
+    expected = [0.0881, 0.0476, -0.8675, -np.inf, -np.inf]
+    assert found.action_values[0] == pytest.approx(expected, abs=5e-5)
+    assert found.values == pytest.approx([0.0881], abs=5e-5)
+    assert found.probabilities.tolist() == [[1, 0, 0, 0, 0]]
+
+
+@each(game(2, 7), game(2, 7, True), game(3, 7))
+def test_a_value_is_the_mean_return_over_the_deals_that_look_alike(settings):
+    """The first three moves are whimsical, to leave the best lines."""
+    agent = agent_for(settings)
+    deals = np.array(list(itertools.permutations(range(settings["cards"]))))
+    runner = Runner(Games(GAME, agent.settings, len(deals)))
+    turn = runner.reset(deals=deals)
+    for _ in range(3):
+        turn = runner.step(whimsical(turn.observation, turn.mask))
+    moves, returns = [], np.zeros(len(deals))
+    while len(moves) < 3 or not turn.done.all():
+        actions = agent.act(turn.observation, turn.mask)
+        moves.append((turn, actions))
+        turn = runner.step(actions)
+        returns += turn.rewards[:, 0]
+
+    for turn, actions in moves[:3]:
+        live = np.flatnonzero(~turn.done)
+        rows = turn.observation[live].view(f"V{turn.observation[0].nbytes}").ravel()
+        _, first, alike = np.unique(rows, return_index=True, return_inverse=True)
+        first, for_mover = live[first], returns * (1 - 2 * turn.seat)
+        means = np.bincount(alike, for_mover[live]) / np.bincount(alike)
+        found = agent.evaluate(turn.observation[first], turn.mask[first])
+        assert np.abs(found.values - means).max() < 1e-12
+        played = found.action_values[np.arange(len(first)), actions[first]]
+        assert np.abs(played - means).max() < 1e-12
+    last = runner.current()
+    won = returns != 0
+    assert not agent.evaluate(last.observation[won], last.mask[won]).values.any()
+
+
+def test_solving_keeps_no_values_until_they_are_asked_for():
+    assert "_worth" not in vars(solve(**game(2, 6)).policy.policy)
 
 
 def test_the_policy_is_an_opponent_whatever_the_view_and_survives_pickling():
@@ -232,9 +289,8 @@ def noisy(observations, masks, rng=np.random.default_rng(0)):  # noqa: B008
 @pytest.mark.parametrize(
     ("player", "cause"),
     [
-        ("random", "two different actions"),
-        (noisy, "two different actions"),
-        (Remembering(), "has state"),
+        (noisy, "two different answers"),
+        (Remembering(), "has a memory"),
         (lambda observations, masks: masks.argmin(1), "illegal"),
         (lambda observations, masks: np.full(len(masks), 99), "outside the action space"),
         (lambda observations, masks: [0], "shape"),
@@ -247,7 +303,7 @@ def test_exploitability_refuses_an_unfit_player(player, cause):
 
 
 @pytest.mark.slow
-def test_sb3_models_must_be_greedy_and_without_memory():
+def test_sb3_models_are_measured_unless_they_have_a_memory():
     from sb3_contrib import MaskablePPO, RecurrentPPO
 
     settings = game(2, 6)
@@ -259,7 +315,8 @@ def test_sb3_models_must_be_greedy_and_without_memory():
 
     expected = brute_exploitability(settings, greedy)
     assert exploitability(model, view="history", **settings) == pytest.approx(expected, abs=1e-11)
-    with pytest.raises(parlour.PlayerError, match="samples"):
-        exploitability(parlour.Player(model, sample=True), view="history", **settings)
-    with pytest.raises(parlour.PlayerError, match="has state"):
+    # An untrained policy is nearly uniform.
+    sampling = exploitability(parlour.Player(model, sample=True), view="history", **settings)
+    assert sampling == pytest.approx(exploitability("random", **settings), abs=0.01)
+    with pytest.raises(parlour.PlayerError, match="has a memory"):
         exploitability(RecurrentPPO("MlpLstmPolicy", env), view="history", **settings)

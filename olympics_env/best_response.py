@@ -1,111 +1,105 @@
-"""What a best response gains against a deterministic player, by playing out every position.
+"""What a best response gains against a player, by playing out every position.
 
 The real rules move states in which each card that nobody has seen is `_UNSEEN`. When one comes to
 hand, it is turned up as every card that it could be. These count as equally likely, and a deal in
 which no card fits is played on until that shows: as in the solver, this changes no value.
 """
 
-import math
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from olympics_env import rules
-from olympics_env.exact.solver import check_size
-from olympics_env.game import GAME
 from olympics_env.observe import mark_unseen
-from olympics_env.settings import MAX_CARDS, Settings
-from olympics_env.state import OFFERED, TRADED
-from parlour.engine import Games
+from olympics_env.settings import MAX_CARDS, Settings, check_size
+from olympics_env.state import OFFERED, TRADED, box
 from parlour.kit import Array, State, allocating_kernel, bits, compiled, kernel
-from parlour.players import Player, Runner, loading, seat_player
-from parlour.support import PlayerError
 
 MOST_CARDS = {2: 10, 3: 10, 4: 10}  # By slots.
 _AT_ONCE = 1 << 14  # About how many positions are played side by side.
-_ASKED_TWICE = 32  # Of each batch of positions, to catch a player that is not deterministic.
 _RESPONDER, _PLAYER = range(2)  # Their seats. Either may open, since a view is the same from both.
 _UNSEEN = 0  # It fits no slot.
 # A move's outcome is the responder's reward, this, or (from 4 up) the key of a position.
 _NO_TRADE = 2
 
 
-def exploitability(
-    player: Any, *, cards: int, slots: int, advanced: bool = False, view: str = "table"
-) -> float:
-    """The mean return of a best response to a deterministic `player`, averaged over both seats.
+def best_response(settings: Settings, strategy: Callable[[Array], Array]) -> float:
+    """The mean return, over both seats, of a best response that has the history in view.
 
-    It is 0 for an optimal player, and at most 1. `cards` (up to 10), `slots` and `advanced` are the
-    game's. The player sees `view`, unless it has its own. The response always has the history.
+    `strategy(states)` gives the player's probabilities, as games x actions.
     """
-    settings = Settings(cards=cards, slots=slots, advanced=advanced, view=view)
     check_size("exploitability", settings, MOST_CARDS)
-    response = _Response(loading.load(player, GAME), settings)
-    openings = GAME.box(settings).repeat(2)
+    openings = box(settings).repeat(2)
     openings["seat"] = _RESPONDER, _PLAYER
-    return round(float(response.values(openings).mean()), 12) + 0.0  # So that 0 is 0.0 exactly.
+    return float(_Response(settings, strategy).values(openings).mean())
+
+
+class _Step(NamedTuple):
+    """One move in each of some games. A game becomes several positions, each with its moves."""
+
+    games: int  # How many.
+    origins: Array  # By position: the game that it comes from...
+    chances: Array  # ...its chance in that game...
+    asked: Array  # ...whether the player chooses in it...
+    first_moves: Array  # ...and where its moves start in the next two.
+    probabilities: Array  # By move: its probability, where the player chooses...
+    outcomes: Array  # ...and its outcome.
+
+    def values(self, by_move: Array) -> Array:
+        """Each game's value, from that of each move."""
+        best = np.maximum.reduceat(by_move, self.first_moves)
+        mean = np.add.reduceat(by_move * self.probabilities, self.first_moves)
+        by_position = np.where(self.asked, mean, best)
+        return np.bincount(self.origins, self.chances * by_position, self.games)
 
 
 class _Response:
     """Lines of play meet again only at a trade, so only the positions after one are remembered."""
 
-    def __init__(self, player: Player, settings: Settings) -> None:
-        self.player = seat_player(player, GAME, settings)
-        if player.sample or self.player.has_memory:
-            raise PlayerError(
-                f"player {player.name} {'samples' if player.sample else 'has state'}, but "
-                "exploitability needs one whose action depends on its observation alone"
-            )
+    def __init__(self, settings: Settings, strategy: Callable[[Array], Array]) -> None:
         self.settings = settings
-        self.runner = Runner(Games(GAME, settings, _AT_ONCE))
-        self.runner.games.reseed(0)  # So that a bot which is asked twice has two keys.
+        self.strategy = strategy
         self.known = {-1: -1.0, 0: 0.0, 1: 1.0, _NO_TRADE: np.nan}  # Values, by outcome.
 
     def values(self, states: Array) -> Array:
         """The responder's mean return from each of these games."""
         steps = []  # Forward until every line has come to a trade or an end, then back.
         while len(states):
-            count = len(states)
-            states, origins, chances, moves = compiled(_turn_up)(states)
-            asked = np.flatnonzero((states["seat"] == _PLAYER) & (np.bitwise_count(moves) > 1))
-            for start in range(0, len(asked), _AT_ONCE - _ASKED_TWICE):
-                part = asked[start : start + _AT_ONCE - _ASKED_TWICE]
-                moves[part] = 1 << self._ask(states, part)
-            states, first_moves, outcomes = compiled(_play)(states, moves)
-            steps.append((count, origins, chances, first_moves, outcomes))
+            step, states = self._step(states)
+            steps.append(step)
 
-        by_move = self._look_up(np.concatenate([step[-1] for step in steps]))
+        by_move = self._look_up(np.concatenate([step.outcomes for step in steps]))
         values: Array = np.empty(0)
-        for count, origins, chances, first_moves, outcomes in reversed(steps):
-            by_move, these = np.split(by_move, [len(by_move) - len(outcomes)])
-            these[outcomes == _NO_TRADE] = values
-            values = np.bincount(origins, chances * np.maximum.reduceat(these, first_moves), count)
+        for step in reversed(steps):
+            by_move, of_step = np.split(by_move, [len(by_move) - len(step.outcomes)])
+            of_step[step.outcomes == _NO_TRADE] = values
+            values = step.values(of_step)
         return values
+
+    def _step(self, games: Array) -> tuple[_Step, Array]:
+        """Make every move that may be made, and give the games that go on with no trade."""
+        positions, origins, chances, moves = compiled(_turn_up)(games)
+        asked = (positions["seat"] == _PLAYER) & (np.bitwise_count(moves) > 1)
+        strategy = self.strategy(positions.take(np.flatnonzero(asked)))
+        moves[asked] = (strategy > 0) @ (1 << np.arange(self.settings.actions))
+        going_on, first_moves, outcomes = compiled(_play)(positions, moves)
+        probabilities = np.zeros(len(outcomes))
+        probabilities[asked.repeat(np.bitwise_count(moves))] = strategy[strategy > 0]
+        step = _Step(len(games), origins, chances, asked, first_moves, probabilities, outcomes)
+        return step, going_on
 
     def _look_up(self, outcomes: Array) -> Array:
         """The value of each outcome, after playing out the positions that are new."""
         distinct, numbers = np.unique(outcomes, return_inverse=True)
         keys = distinct.tolist()
         new = np.array([key for key in keys if key not in self.known], np.int64)
-        box = GAME.box(self.settings)
+        empty = box(self.settings)
         while len(new):
-            states = compiled(_unpack)(new[:_AT_ONCE], box)
+            states = compiled(_unpack)(new[:_AT_ONCE], empty)
             these, new = np.split(new, [len(states)])
             self.known.update(zip(these.tolist(), self.values(states).tolist(), strict=True))
         return np.array([self.known[key] for key in keys])[numbers]
-
-    def _ask(self, states: Array, which: Array) -> Array:
-        again = which[:: math.ceil(len(which) / _ASKED_TWICE)]
-        both = np.concatenate([which, again])
-        self.runner.games.load(states.take(both))
-        actions = self.runner.ask(self.player, np.arange(len(both), dtype=np.int64))
-        first, second = np.split(actions, [len(which)])
-        if (first[np.searchsorted(which, again)] != second).any():
-            raise PlayerError(
-                f"player {self.player.name} chose two different actions in one position, but "
-                "exploitability needs a deterministic player"
-            )
-        return first
 
 
 @allocating_kernel
