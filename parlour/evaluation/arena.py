@@ -1,14 +1,16 @@
 """What the matches of one command share, and the checks that a player passes to enter them."""
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from parlour.engine import ON_ILLEGAL, Game, Settings, scoring_of
+from parlour.engine import ON_ILLEGAL, BotName, Game, Settings, scoring_of
 from parlour.evaluation import saved
 from parlour.evaluation.saved import SavedResult
 from parlour.players import Player, Seated, Source, loading, seat_player, source_of
+from parlour.players.identity import change_in_play, identify
 from parlour.players.seating import ALL, SEATINGS
 from parlour.records.files import RecordWriter
 from parlour.support import FilePath, checks, seeds
@@ -60,6 +62,7 @@ class Arena:
         loaded = loading.load(player, self.game)
         self.protect(source_of(loaded).paths)
         self.seat(loaded)
+        check_copy(loaded, self.game, self.settings, self.workers)
         return loaded
 
     def enter_runs(self, *players: Any) -> Runs:
@@ -89,6 +92,26 @@ class Arena:
             )
         self.seating = result.seating or self.seating
         return result
+
+
+def check_copy(player: Any, game: Game, settings: Settings, workers: Workers) -> None:
+    """Raise if the workers' copy of a player does not play as the player does.
+
+    A function from a module is sent by its name. A worker imports that module afresh, and so lacks
+    whatever the program has put into it since.
+    """
+    if workers.count == 1:
+        return
+    loaded = loading.load(player, game)
+    if isinstance(loaded.policy, BotName):
+        return
+    identified = functools.partial(identify, game=game, settings=settings)
+    (copy,) = workers.map(identified, [loaded])
+    if change_in_play(identified(loaded), copy):
+        raise ValueError(
+            f"{loaded.name} plays differently in another process, which imports its module afresh: "
+            "keep what it needs in an object or a closure, or use one job"
+        )
 
 
 def _check_distinct(runs: Runs) -> None:

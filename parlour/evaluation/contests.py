@@ -14,8 +14,10 @@ from parlour.evaluation.gates import CAP, Gates
 from parlour.evaluation.matches import GAMES, Match
 from parlour.evaluation.ranking import Standing
 from parlour.evaluation.report import Report
+from parlour.evaluation.results import MatchResult
 from parlour.evaluation.saved import SavedResult
-from parlour.players import source_of
+from parlour.players import Source, source_of
+from parlour.players.identity import identify
 from parlour.records.files import recording
 from parlour.support import FilePath, checks
 from parlour.support.workers import Workers
@@ -156,16 +158,20 @@ def compare_players(
     runs = [[arena.enter(players[0])] if ranked else arena.enter_runs(players[0])]
     runs += [[arena.enter(player)] for player in players[1:]]
     baseline = arena.baseline(baseline)
-    for first, *others in lineups:
-        if first == 0 and isinstance(baseline, SavedResult):
-            gates.check_stored(baseline.against([runs[k][0] for k in others]))
+    baselines: dict[tuple[int, ...], Runs | MatchResult] = {}
+    for lineup in lineups:
+        if baseline and lineup[0] == 0:
+            baselines[lineup] = matches.baseline_for(baseline, [runs[k][0] for k in lineup[1:]])
+    for stored in baselines.values():
+        if isinstance(stored, MatchResult):
+            gates.check_stored(stored)
 
     results, folds, verdicts = {}, {}, []
     for lineup in lineups:
         first, opponents = lineup[0], [runs[k][0] for k in lineup[1:]]
         is_gated = first == 0
-        match = Match(arena, runs[first], opponents, cap, baseline if is_gated else None)
-        early = [gates.against_baseline(match, cap)] if baseline and is_gated else []
+        match = Match(arena, runs[first], opponents, cap, baselines.get(lineup))
+        early = [gates.against_baseline(match, cap)] if lineup in baselines else []
         if ranked or not early or gates.at_least is not None:
             match.play_until(match.deals_for(length))
         if is_gated:
@@ -173,7 +179,10 @@ def compare_players(
         results[lineup] = match.result()
         folds[first, lineup[-1]] = match.folds
 
-    about = _about(arena, runs)
+    # This report may become a baseline, which must then tell whether its opponents have changed.
+    sources = [source_of(*runs[0])]
+    sources += [identify(other[0], arena.game, arena.settings) for other in runs[1:]]
+    about = _about(arena, runs, sources)
     if baseline:
         source = baseline.source if isinstance(baseline, SavedResult) else source_of(*baseline)
         about["baseline_source"] = asdict(source)
@@ -216,6 +225,7 @@ def compare_methods(
 
     standings = ranking.of_methods(pooled)
     everyone = [[player] for player in itertools.chain(*runs.values(), others)]
+    sources = [source_of(*each) for each in everyone]
     members = {name: [run.name for run in runs[name]] for name in runs}
     against = f" against {', '.join(other.name for other in others)}" if others else ""
     note = "With several seeds, an interval is across them. With one, it is of the games alone."
@@ -224,19 +234,19 @@ def compare_methods(
         ranking=tuple(standings),
         leads=tuple(ranking.leads(standings, arena.scoring.score_bounds)),
         _title=title + against,
-        _about=_about(arena, everyone) | {"methods": members},
+        _about=_about(arena, everyone, sources) | {"methods": members},
         _notes=(note, *_perception(arena, everyone)),
     )
 
 
-def _about(arena: Arena, players: Sequence[Runs]) -> dict[str, Any]:
+def _about(arena: Arena, players: Sequence[Runs], sources: Sequence[Source]) -> dict[str, Any]:
     return {
         "game": arena.game.name,
         "settings": as_keywords(arena.settings),
         "seed": arena.seed,
         "on_illegal": arena.on_illegal,
         "players": [runs[0].name for runs in players],
-        "sources": [asdict(source_of(*runs)) for runs in players],
+        "sources": [asdict(source) for source in sources],
         "baseline_source": None,
     }
 

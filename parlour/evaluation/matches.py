@@ -119,9 +119,15 @@ def play(arena: Arena, players: Sequence[Any], games: int, baseline: Any = None)
     """`match`, once the settings are checked and there is a player for each seat."""
     games = check_games(games)
     runs, opponents = arena.enter_runs(players[0]), list(map(arena.enter, players[1:]))
-    played = Match(arena, runs, opponents, games, arena.baseline(baseline))
+    compared = baseline_for(arena.baseline(baseline), opponents)
+    played = Match(arena, runs, opponents, games, compared)
     played.play_until(played.deals_for(games))
     return played.result()
+
+
+def baseline_for(baseline: Runs | SavedResult, opponents: Sequence[Player]) -> Runs | MatchResult:
+    """The runs that are to play these opponents, or the saved match in which they were played."""
+    return baseline.against(opponents) if isinstance(baseline, SavedResult) else baseline
 
 
 class Match:
@@ -136,10 +142,10 @@ class Match:
         runs: Runs,
         opponents: Sequence[Player],
         games: int,
-        baseline: Runs | SavedResult | None = None,
+        baseline: Runs | MatchResult | None = None,
     ) -> None:
         self._arena, self._deals, self._seats = arena, 0, arena.settings.players
-        self._stored = baseline.against(opponents) if isinstance(baseline, SavedResult) else None
+        self._stored = baseline if isinstance(baseline, MatchResult) else None
         rivals = baseline if isinstance(baseline, list) else []
         self._at_once = self._deals_at_once(games, [*runs, *rivals, *opponents])
         self.lineups = [self._lineup([run, *opponents], bool(arena.writer)) for run in runs]
@@ -155,7 +161,7 @@ class Match:
         at_once = min(max(games // BATCHES, FEWEST_AT_ONCE), GAMES_AT_ONCE)
         if self._arena.writer:
             at_once = RECORDED_AT_ONCE
-        if any(self._arena.seat(player).budget for player in players):
+        if any(self._arena.seat(player).is_slow for player in players):
             at_once = SEARCHED_AT_ONCE
         return min(self.deals_for(games), at_once // self._seats)
 

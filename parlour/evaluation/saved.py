@@ -15,6 +15,7 @@ from parlour.engine import Game, Settings, as_keywords, scoring_of
 from parlour.evaluation.intervals import Estimate
 from parlour.evaluation.results import MatchResult
 from parlour.players import Player, Source, loading, source_of
+from parlour.players.identity import change_in_play, identify
 from parlour.players.seating import ALL, SEATINGS
 from parlour.support import checks, files
 
@@ -59,19 +60,20 @@ class SavedMatch:
     @property
     def depends_on_seating(self) -> bool:
         """Against copies of one opponent, every seating gives the first player the same games."""
-        return any(each.source != self.opponents[0].source for each in self.opponents)
+        return not all(each.source.is_same(self.opponents[0].source) for each in self.opponents)
 
-    def was_against(self, players: Sequence[Player]) -> bool:
-        if self.result.seating != ALL:
-            pairs = zip(self.opponents, players, strict=True)
-            return all(opponent.is_same(player) for opponent, player in pairs)
-        unmatched = list(self.opponents)  # They may be named in any order.
+    def paired_with(self, players: Sequence[Player]) -> list[tuple[Opponent, Player]] | None:
+        """Each player with the opponent that it stands for, or None if they are other players."""
+        unpaired, pairs = list(self.opponents), []
         for player in players:
-            same = next((opponent for opponent in unmatched if opponent.is_same(player)), None)
-            if same is None:
-                return False
-            unmatched.remove(same)
-        return True
+            # Where all seatings count, the opponents may be named in any order.
+            candidates = unpaired if self.result.seating == ALL else unpaired[:1]
+            same = [opponent for opponent in candidates if opponent.is_same(player)]
+            if not same:
+                return None
+            unpaired.remove(same[0])
+            pairs.append((same[0], player))
+        return pairs
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ class SavedResult:
     path: str
     source: Source
     matches: list[SavedMatch]
+    game: Game
+    settings: Settings
 
     @property
     def seating(self) -> str | None:
@@ -97,7 +101,9 @@ class SavedResult:
                     "name it with parlour.Player(..., name=...), there and here"
                 )
         for match in self.matches:
-            if match.was_against(opponents):
+            if (pairs := match.paired_with(opponents)) is not None:
+                for then, now in pairs:
+                    self._check_play(then, now)
                 return match.result
         theirs = " or ".join(", ".join(match.result.players[1:]) for match in self.matches)
         ours = ", ".join(opponent.name for opponent in opponents)
@@ -107,6 +113,15 @@ class SavedResult:
         elif self.seating not in (None, ALL):
             fault += " (with its rotated seating, the order counts too)"
         raise ValueError(f"the baseline {self.path} has other opponents: {fault}")
+
+    def _check_play(self, then: Opponent, now: Player) -> None:
+        if not then.source.behaviour:  # Its file says all, or the result is from before 0.4.
+            return
+        if change := change_in_play(then.source, identify(now, self.game, self.settings)):
+            raise ValueError(
+                f"the baseline {self.path} was saved against {now.name}, which has changed since: "
+                f"{change}. Restore the opponent, or save the baseline again"
+            )
 
 
 def path_of(baseline: Any) -> str | None:
@@ -140,7 +155,7 @@ def read(path: str, game: Game, settings: Settings, on_illegal: str) -> SavedRes
         _check_same_experiment(stored, game, settings, on_illegal)
         sources = _sources(stored, game)
         matches = _matches(stored, sources, settings.players, scoring_of(game, settings).measure)
-        return SavedResult(path, sources[0], matches)
+        return SavedResult(path, sources[0], matches, game, settings)
     except (ValueError, TypeError, RecursionError, msgspec.ValidationError) as cause:
         raise ValueError(f"the baseline {path} cannot serve as a saved result: {cause}") from None
 

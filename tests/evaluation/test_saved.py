@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import olympics_env
 import parlour
 from parlour import Player
 from parlour.cli import main
@@ -17,6 +16,15 @@ RELEASED = Path(__file__).parents[1] / "data" / "match-0.1.0.json"  # As the rel
 SAMPLES = RELEASED.parent / "release-0.3.0" / "matches"
 PLAYERS = ["card_counter", "recent"]
 LOADER = "def load(path):\n    return lambda observations, masks: masks.argmax(1)\n"
+RIVAL = """
+import numpy as np, parlour
+
+LAYOUT = parlour.batch("olympics", 1).layout
+
+def policy(observations, masks):
+    wanted = LAYOUT.split(observations)["hand"] * ({slots}) - 0.45
+    return (abs(wanted - range(10)) + 99 * (masks == 0)).argmin(1)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -172,10 +180,11 @@ def test_no_odd_value_anywhere_gives_another_score_or_another_kind_of_error(run,
 
 def test_loaded_agents_of_one_class_are_not_taken_for_the_same_opponent(tmp_path):
     sample, saved = RELEASED.with_name("selfplay-checkpoint-1.npz"), tmp_path / "old.json"
-    agent = olympics_env.load_agent(sample)
-    np.savez(tmp_path / "other.npz", **dict(np.load(sample)) | {"table.4.bias": np.ones(3)})
-    other = olympics_env.load_agent(tmp_path / "other.npz")
-    settings = {name: getattr(agent.policy.settings, name) for name in ("cards", "slots")}
+    with np.load(sample) as arrays:
+        np.savez(tmp_path / "other.npz", **dict(arrays) | {"table.4.bias": np.ones(3)})
+    settings = {"cards": 9, "slots": 3}
+    agent = parlour.load_agent(sample, "olympics", **settings)
+    other = parlour.load_agent(tmp_path / "other.npz", "olympics", **settings)
     saved.write_text(parlour.rank("olympics", ["random", agent], 20, **settings).json())
     assert parlour.match("olympics", ["random", agent], 20, baseline=saved, **settings).difference
     with pytest.raises(ValueError, match="has other opponents"):
@@ -186,6 +195,33 @@ def test_a_result_of_0_2_0_serves():
     sample = RELEASED.parent / "release-0.2.0" / "match.json"
     report = parlour.gate("tropico", ["card_counter", "RECENT"], baseline=sample)
     assert report.matches[0].baseline.score.mean == 0.65656
+
+
+@pytest.mark.parametrize(
+    ("strong", "weak"),
+    [
+        ("8", "3"),
+        (
+            "8 + np.random.normal(0, 0.3, (len(masks), 1))",
+            "np.random.normal(8, 6, (len(masks), 1))",
+        ),
+    ],
+    ids=["steady", "at random"],
+)
+def test_an_opponent_that_has_been_weakened_is_refused(run, monkeypatch, strong, weak):
+    def against(slots, options, comment=""):
+        Path("rival.py").write_text(RIVAL.format(slots=slots) + comment)
+        sys.modules.pop("rival", None)
+        return run(f"olympics proportional rival:policy --games 2 {options}")
+
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setitem(sys.modules, "rival", None)  # So that it is forgotten afterwards.
+    np.random.seed(0)
+    Path("old.json").write_text(against(strong, "--json")[1])
+    assert "undecided" in against(strong, "--baseline old.json", "# A comment.")[1]
+    code, out, err = against(weak, "--baseline old.json")
+    assert (code, out) == (2, "")
+    assert "old.json was saved against rival:policy, which has changed since: it now" in err
 
 
 def test_results_of_0_3_0_serve(run):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 from scipy import stats
@@ -9,7 +10,8 @@ from scipy import stats
 import parlour
 from parlour import Player
 from parlour.cli import main
-from parlour.players import loading
+from parlour.players import Source, folders, loading
+from parlour.support import files
 
 ID = "TropicoNotebook-v0"
 LAYOUT = parlour.batch(ID, 1).layout
@@ -30,13 +32,23 @@ def forgetful(notebook):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """Makes a run's folder, whose agents are each a number for `forgetful`."""
-    monkeypatch.setattr(loading, "_by_parlour", lambda file, *_: forgetful(int(file.read_text())))
+
+    def load_a_number(source, game, how):
+        file = Path(source, "agent.npz") if Path(source).is_dir() else Path(source)
+        return forgetful(int(file.read_text())), Source(source, {}, {str(file): files.sha256(file)})
+
+    monkeypatch.setattr(loading, "_load", load_a_number)
+
+    def finish(run, seed, seeds):
+        record = {"format": folders.FORMAT, "options": {"seed": seed, "seeds": seeds}, "files": []}
+        (run / "run.json").write_text(json.dumps(record | {"finished": True}))
 
     def make(name, *strengths):
         for seed, strength in enumerate(strengths):
             (tmp_path / name / f"seed-{seed}").mkdir(parents=True)
             (tmp_path / name / f"seed-{seed}" / "agent.npz").write_text(str(strength))
-        (tmp_path / name / "run.json").write_text('{"finished": true}')
+            finish(tmp_path / name / f"seed-{seed}", seed, 1)
+        finish(tmp_path / name, 0, len(strengths))
         return tmp_path / name
 
     return make
@@ -114,8 +126,9 @@ def test_runs_may_share_a_name_or_a_perfect_score():
     assert parlour.rank("TropicoBlind-v0", perfect, 100).ranking[0].score.mean == 54
 
 
-def test_a_folder_does_not_take_a_bots_name(folder, monkeypatch):
+def test_a_name_that_is_both_a_bot_and_a_folder_of_seeds_is_refused(folder, monkeypatch):
     monkeypatch.chdir(folder("recent", 1, 2).parent)
-    spelt, built = "recent,notebook=5", parlour.Player("recent", notebook=5)
-    results = [parlour.match("tropico", [player, "random"], 20) for player in (spelt, built)]
-    assert results[0].score == results[1].score and not results[0].seeds
+    with pytest.raises(ValueError, match="recent is ambiguous"):
+        parlour.match(ID, ["recent", "random"], 20)
+    assert len(parlour.match(ID, ["./recent", "random"], 200).seeds) == 2
+    assert not parlour.match(ID, ["recent,bot", "random"], 20).seeds

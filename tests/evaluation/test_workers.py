@@ -18,20 +18,24 @@ import pytest
 import olympics_env
 import parlour
 from olympics_env.game import GAME
+from parlour import registry
 from parlour.cli import main
 from parlour.evaluation import matches
 from parlour.support.workers import Workers
 from tropico_env.memory import memory_report
 
 ROOT = Path(__file__).parents[2]
+LIKING = np.arange(10)
 OWN_GENERATOR = np.random.default_rng(0)
 SCRIPT = """
 import os, pathlib, time
 import parlour
 
 def waiting(observations, masks):
-    pathlib.Path(f"{os.getpid()}.pid").touch()
-    time.sleep(100)
+    if len(masks) > 400:  # The match has begun.
+        pathlib.Path(f"{os.getpid()}.pid").touch()
+        time.sleep(100)
+    return masks.argmax(1)
 
 parlour.match("olympics", [waiting, "random"], jobs=2)  # With no guard, as a short script has it.
 """
@@ -103,6 +107,17 @@ def test_an_error_waits_for_its_turn_and_a_warning_is_given_once(workers):
     assert len(warned) == 1
 
 
+def by_liking(observations, masks):
+    return (masks * (1 + LIKING)).argmax(1)
+
+
+def test_a_function_whose_module_was_changed_after_its_import_is_refused(workers, monkeypatch):
+    assert play([by_liking, "random"], 10, workers) == play([by_liking, "random"], 10)
+    monkeypatch.setitem(globals(), "LIKING", LIKING[::-1])
+    with pytest.raises(ValueError, match="by_liking plays differently in another process"):
+        play([by_liking, "random"], 10, workers)
+
+
 def test_what_cannot_go_to_another_process_is_refused(monkeypatch):
     lock = threading.Lock()
     with pytest.raises(ValueError, match=r"copied to other processes.*cannot pickle"):
@@ -147,10 +162,25 @@ def test_a_gate_stops_at_the_same_game_and_records_the_same(tmp_path, monkeypatc
 
 
 @pytest.mark.slow
-def test_a_ranking_with_a_search_is_the_same():
-    players = ["search,budget=2", "proportional", "random"]
+def test_a_ranking_of_searches_is_the_same():
+    class Searcher:
+        def search(self, request):
+            return request.simulate(1).bot_actions("random")
+
+    players = ["search,budget=2", Searcher(), "random"]
     one, two = (parlour.rank("olympics", players, 130, slots=3, jobs=jobs) for jobs in (1, 2))
     assert one.json() == two.json()
+
+
+@pytest.mark.slow
+def test_a_trained_agent_with_a_memory_plays_the_same(workers):
+    run = ROOT / "tests" / "data" / "release-0.3.0" / "trained" / "memory"
+    options = json.loads((run / "run.json").read_text())["options"]
+    game, settings = registry.configure_id(options["id"], options["settings"])
+    players = [parlour.Player(run, sample=True), *["random"] * (settings.players - 1)]
+    arenas = (matches.Arena(game, settings, None, workers=each) for each in (None, workers))
+    one, two = (matches.play(arena, players, 1100) for arena in arenas)
+    assert one == two
 
 
 @pytest.mark.slow

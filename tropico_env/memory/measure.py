@@ -10,6 +10,7 @@ import numpy as np
 
 from parlour import Player, registry
 from parlour.engine import Games
+from parlour.evaluation.arena import check_copy
 from parlour.evaluation.intervals import clustered_rate
 from parlour.kit import Array
 from parlour.players import Runner, seat_player, seating
@@ -78,6 +79,7 @@ def memory_report(
     )
     with Workers(jobs) as workers:
         profiles = list(workers.map(profile, [*players.values(), *recent]))
+        check_copy(player, GAME, table, workers)
     named = dict(zip(players, profiles, strict=False))
     return MemoryReport(
         id=id,
