@@ -1,8 +1,10 @@
 """Learning curves: a score or a metric at points along a run, each point with its band."""
 
+import contextlib
 import csv
 import dataclasses
 import io
+import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -54,12 +56,11 @@ def read(folder: Path) -> tuple[str, Curve]:
 
 
 def _point(cells: list[str], line: int) -> list[float]:
-    try:
-        steps, mean, low, high = cells
-        return [int(steps), float(mean), float(low), float(high)]
-    except ValueError:
-        wanted = "whole steps and three plain numbers"
-        raise ValueError(f"line {line} must be {wanted}, not {checks.shown(cells)}") from None
+    with contextlib.suppress(ValueError):
+        point = list(map(float, cells))
+        if len(point) == 4 and all(map(math.isfinite, point)):
+            return point
+    raise ValueError(f"line {line} must be four plain numbers, not {checks.shown(cells)}")
 
 
 def pooled(curves: Sequence[Curve], bounds: Bounds) -> Curve:
