@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from benchmarks.speed import baseline, costs, peers, race, racers, report
+from benchmarks.speed import baseline, costs, jobs, peers, race, racers, report
 from parlour.support import extras, files
 from parlour.support.options import check, option
 
@@ -35,10 +35,11 @@ def run(options: Options) -> int:
     others: dict[str, Any] = {}
     if not commit:
         others["opponents"] = costs.opponents(math.ceil(options.rounds / 2))
+        others["two_jobs"] = jobs.two_jobs(rounds=1)
     machine = report.machine() | {"pinned": race.pin()}  # From here on, there is one core.
     table = run_race(options, commit)
     if not commit:
-        others["first_step"] = costs.first_steps(math.ceil(options.rounds / 20))
+        others["first_step"] = costs.first_steps()
         few = math.ceil(options.rounds / 4)
         others["by_games"] = {id: costs.by_games(id, few) for id in costs.GAME_IDS}
     results = {"machine": machine, "rounds": options.rounds, "race": table, "costs": others}

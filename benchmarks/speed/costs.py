@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -51,24 +50,22 @@ def opponents(rounds: int) -> dict[str, Any]:
     }
 
 
-def first_steps(rounds: int) -> dict[str, float]:
-    """Median seconds from import to the first step, in a new process.
+def first_steps() -> dict[str, float]:
+    """Seconds from import to the first step, in a new process.
 
     Each game starts with an empty cache and then with a full one, and pgx's Leduc starts too.
     """
-    times: dict[str, list[float]] = defaultdict(list)
-    for _ in range(rounds):
-        times["pgx"].append(_seconds(PGX_FIRST_STEP))
-        for id in GAME_IDS:
-            with tempfile.TemporaryDirectory() as cache:
-                for start in "cold", "warm":
-                    times[f"{id} {start}"].append(_seconds(FIRST_STEP, id, NUMBA_CACHE_DIR=cache))
-    return {name: round(float(np.median(seconds)), 2) for name, seconds in times.items()}
+    times = {"pgx": _seconds(PGX_FIRST_STEP)}
+    for id in GAME_IDS:
+        with tempfile.TemporaryDirectory() as cache:
+            for start in "cold", "warm":
+                times[f"{id} {start}"] = _seconds(FIRST_STEP, id, NUMBA_CACHE_DIR=cache)
+    return times
 
 
 def _seconds(script: str, *arguments: str, **variables: str) -> float:
     command = sys.executable, "-c", TIMED.format(script), *arguments
-    return float(subprocess.check_output(command, env=os.environ | variables))
+    return round(float(subprocess.check_output(command, env=os.environ | variables)), 2)
 
 
 def by_games(id: str, rounds: int) -> dict[int, float]:
