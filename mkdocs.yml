@@ -16,6 +16,7 @@ nav:
   - docs/interfaces.md
   - docs/openspiel.md
   - docs/training.md
+  - docs/method.md
   - docs/evaluation.md
   - docs/bots.md
   - docs/reviews.md

@@ -1,4 +1,4 @@
-"""How soon `parlour train` makes a good agent, beside 0.2.0's scripts and beside RecurrentPPO."""
+"""How soon `parlour train` makes a good agent, and how fast an LSTM learns beside RecurrentPPO."""
 
 import os
 import resource
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,12 @@ from parlour.evaluation.intervals import across_seeds
 from parlour.support.options import option
 
 ROOT = Path(__file__).parents[1]
-RELEASE = "e44058c"  # 0.2.0
-# The command's flags, its opponent, and the script that 0.2.0 had for the same job.
+# The command's flags, and its opponent.
 TASKS = [
-    (["olympics"], "proportional", "train_olympics.py"),
-    (["TropicoNotebook-v0"], "recent", "train_tropico.py"),
-    (["tropico"], "recent", None),
-    (["olympics", "--network", "mlp"], "proportional", None),
+    (["olympics"], "proportional"),
+    (["TropicoNotebook-v0"], "recent"),
+    (["tropico"], "recent"),
+    (["olympics", "--network", "mlp"], "proportional"),
 ]
 WIDTH, GAMES_AT_ONCE, STEPS = 64, 256, 150_000
 
@@ -33,7 +33,7 @@ WIDTH, GAMES_AT_ONCE, STEPS = 64, 256, 150_000
 @dataclass(frozen=True)
 class Options:
     seed: int = option("the first seed (default: 0)", 0)
-    seeds: int = option("runs of each command (default: 3); 0.2.0's scripts run once", 3)
+    seeds: int = option("runs of each command (default: 3)", 3)
     games: int = option("to score each agent on (default: 100,000)", 100_000)
 
 
@@ -41,38 +41,37 @@ def run(options: Options) -> None:
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        subprocess.run(["git", "archive", "-o", folder / "old.tar", RELEASE], cwd=ROOT, check=True)
-        subprocess.run(["tar", "-xf", "old.tar"], cwd=folder, check=True)
-        rows = [["parlour train", "wins", "by seed", "CPU s", "0.2.0 wins", "its CPU s", "ratio"]]
-        rows += [race(*task, folder, options) for task in TASKS]
+        rows = [["parlour train", "wins", "by seed", "CPU seconds"]]
+        rows += [measured(flags, rival, folder, options) for flags, rival in TASKS]
         print(pages.markdown(rows))
         ours, theirs = recurrent_speeds(folder)
     print(f"\nAn LSTM learns from {ours:,.0f} steps a second: {ours / theirs:.1f} x RecurrentPPO")
 
 
-def race(
-    flags: list[str], rival: str, script: str | None, old: Path, options: Options
-) -> list[str]:
-    def timed(command: list[Any], source: Path, seed: int) -> tuple[float, parlour.Estimate]:
-        """The whole command's CPU seconds, once it has compiled its game; and its agent's wins."""
-        env = os.environ | {"PYTHONPATH": str(source), "OMP_NUM_THREADS": "1"}
-        for more in [["--steps", "1", "--games", "20"]] * (seed == options.seed) + [[]]:
-            out, before = tempfile.mkdtemp(dir=old), resource.getrusage(resource.RUSAGE_CHILDREN)
-            words = [sys.executable, *command, "--seed", str(seed), "--out", out, *more]
-            subprocess.run(words, cwd=out, env=env, check=True, capture_output=True)
-        seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
-        return seconds, parlour.match(flags[0], [out, rival], options.games).score
-
-    seeds = range(options.seed, options.seed + options.seeds)
-    runs = [timed(["-m", "parlour", "train", *flags], ROOT, seed) for seed in seeds]
-    seconds, scores = sum(each for each, _ in runs) / len(runs), [score for _, score in runs]
-    wins = across_seeds(scores) if len(scores) > 1 else scores[0]
+def measured(flags: list[str], rival: str, folder: Path, options: Options) -> list[str]:
+    train([*flags, "--steps", "1", "--games", "20"], folder)  # This compiles the game.
+    scores, seconds = [], 0.0
+    for seed in range(options.seed, options.seed + options.seeds):
+        before = cpu_seconds_of_children()
+        out = train([*flags, "--seed", str(seed)], folder)
+        seconds += (cpu_seconds_of_children() - before) / options.seeds
+        scores.append(parlour.match(flags[0], [out, rival], options.games).score)
     each = ", ".join(f"{score.mean:.1%}" for score in scores)
-    row = [" ".join(flags), f"{wins:.1%}", each, f"{seconds:.0f}"]
-    if script is None:
-        return [*row, "", "", ""]
-    then, score = timed([old / "examples" / script, "--games", "20000"], old, options.seed)
-    return [*row, f"{score:.1%}", f"{then:.0f}", f"{then / seconds:.1f}"]
+    return [" ".join(flags), f"{across_seeds(scores):.1%}", each, f"{seconds:.0f}"]
+
+
+def train(flags: list[str], folder: Path, launcher: Sequence[str] = ()) -> Path:
+    """Run the whole command in a process of its own, and return the run's folder."""
+    out = tempfile.mkdtemp(dir=folder)
+    words = [sys.executable, *launcher, "-m", "parlour", "train", *flags, "--out", out]
+    env = os.environ | {"PYTHONPATH": str(ROOT), "OMP_NUM_THREADS": "1"}
+    subprocess.run(words, cwd=out, env=env, check=True, capture_output=True)
+    return Path(out)
+
+
+def cpu_seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 class LSTM(torch.nn.Module):

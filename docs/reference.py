@@ -16,7 +16,8 @@ import textwrap
 from typing import NamedTuple
 from unittest import mock
 
-from parlour import cli
+from parlour import Agent, Learner, cli
+from parlour.agents.sb3 import OwnPolicy
 
 PACKAGES = "parlour", "olympics_env", "tropico_env"
 # The public names are those in the `__all__` of these.
@@ -26,12 +27,14 @@ MODULES = [
     "tropico_env.policy",
     "tropico_env.memory",
     "tropico_env.jax",
+    "parlour.training.ppo",
     "parlour.kit",
     "parlour.testing",
     "parlour.scripts",
 ]
 # The classes that users get objects of, but need not import. They go by the names on the left.
 RETURNED = {
+    "View": "parlour.players.view:View",
     "Interface": "parlour.interfaces.base:Interface",
     "OneSeat": "parlour.interfaces.one_seat:OneSeat",
     "SingleEnv": "parlour.interfaces.gym_single:SingleEnv",
@@ -48,6 +51,7 @@ IN_KIT = {
     "bits": ["only", "first_n", "has", "count", "lowest", "without_lowest", "listed"],
     "checks": ["integer", "integer_or_none", "flag", "choice", "permutation"],
 }
+POSITIONAL_ONLY = inspect.Parameter.POSITIONAL_ONLY
 AS_ABOVE = "Its class describes it."
 
 
@@ -97,6 +101,8 @@ def _of_class(name, cls):
     if signature and name in RETURNED:  # Its maker fills in the other arguments.
         keywords = [p for p in signature.parameters.values() if p.kind >= p.KEYWORD_ONLY]
         signature = inspect.Signature(keywords) if keywords else None
+    if signature and {p.kind for p in signature.parameters.values()} == {POSITIONAL_ONLY}:
+        signature = None  # Only Parlour makes one.
     yield Entry(name, about, signature)
 
     notes = {key: note for base in reversed(bases) for key, note in _notes(base).items() if note}
@@ -109,13 +115,13 @@ def _of_class(name, cls):
             note = note or (AS_ABOVE if is_named(key, about) else "")
             yield Entry(f"{name}.{key}", note, of_class=about)
 
-    shown = [pkgutil.resolve_name(place) for place in RETURNED.values()]
+    shown = [Agent, Learner, OwnPolicy, *map(pkgutil.resolve_name, RETURNED.values())]
     own = [base for base in bases if base is cls or base not in shown]
     for key in dict.fromkeys(key for base in own for key in vars(base)):
         member = inspect.getattr_static(cls, key)
         function = getattr(member, "fget", None) or getattr(member, "func", None)
         function = function or getattr(member, "__func__", member)
-        if not inspect.isfunction(function) or key in notes or key.startswith(("_", "parlour_")):
+        if not inspect.isfunction(function) or key in notes or key.startswith("_"):
             continue
         inherited = any(key in vars(base) for base in cls.__mro__ if base not in own)
         signature = _signature(function) if callable(getattr(cls, key)) else None

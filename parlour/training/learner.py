@@ -41,7 +41,8 @@ class Learner(ABC):
     def defaults(cls, game: Game, settings: Settings, network: "Blueprint") -> Mapping[str, Any]:
         """Return any defaults that depend on the `game`, its `settings` or the `network`.
 
-        They may be for the fields of `Options`, and for `steps`, `width` and `opponent`.
+        They may be for the fields of `Options`, and for `steps`, `width` and `opponent`. The
+        network has its `name`, and `build(settings)` makes one.
         """
         return {}
 

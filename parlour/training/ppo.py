@@ -22,6 +22,8 @@ from parlour.training.muon import Muon
 from parlour.training.rollout import PENDING, Collector, Rollout, check_size, masked_logprobs
 from parlour.training.task import Task
 
+__all__ = ["PPO"]
+
 CLIP_COEF = 0.2
 VF_COEF = 0.5
 MAX_GRAD_NORM = 0.5
@@ -67,7 +69,10 @@ def losses(logits: Tensor, values: Tensor, minibatch: Minibatch) -> Losses:
 
 
 class PPO(Learner):
-    """PPO with masks. A game and its network may have other defaults, which run.json records."""
+    """PPO with masks, made from a `task` and its `options` as any learner is.
+
+    A subclass can read its `network` and its `optimizer`, and add to what `iterate` returns.
+    """
 
     @dataclass(frozen=True)
     class Options:
@@ -128,7 +133,7 @@ class PPO(Learner):
     def iterate(self, progress: float) -> dict[str, float]:
         options = self.options
         if not self.is_calibrated:
-            self.calibrate_values()
+            self._calibrate_values()
         if options.n_steps:
             rollout = self.collector.some_steps(options.n_steps)
         else:
@@ -137,17 +142,19 @@ class PPO(Learner):
         values = self.value_offset + self.value_scale * rollout.decisions.values
         returns = rollout.returns(values, options.gamma, options.gae_lambda)
         rows = np.flatnonzero(rollout.successors != PENDING)
-        advantages = self.normalised(returns - values, rows)
+        advantages = self._normalised(returns - values, rows)
         targets = (returns - self.value_offset) / self.value_scale
 
         learning_rate = options.learning_rate * (1 - progress)
         self.optimizer.param_groups[0]["lr"] = learning_rate
-        metrics = self.update(rollout, rows, advantages, targets, options.ent_coef * (1 - progress))
+        metrics = self._update(
+            rollout, rows, advantages, targets, options.ent_coef * (1 - progress)
+        )
         if len(rows) and (variance := returns[rows].var()):
             metrics["explained_variance"] = 1 - (returns - values)[rows].var() / variance
         return {"steps": rollout.steps, **metrics, "learning_rate": learning_rate}
 
-    def calibrate_values(self) -> None:
+    def _calibrate_values(self) -> None:
         """Shift and scale the critic to the returns of the first policy.
 
         A beginner loses nearly every game. If its critic expects better, putting off the end looks
@@ -165,7 +172,7 @@ class PPO(Learner):
         self.value_offset = (all_returns - self.value_scale * all_values) / count
         self.is_calibrated = True
 
-    def normalised(self, advantages: Array, rows: Array) -> Array:
+    def _normalised(self, advantages: Array, rows: Array) -> Array:
         """Give the advantages a mean of 0 and a spread of 1, over these rows of all the ranks."""
         own = advantages[rows].astype(np.float64)
         count, total, squares = self.task.total([len(own), own.sum(), np.square(own).sum()])
@@ -175,26 +182,26 @@ class PPO(Learner):
         spread = math.sqrt(max(squares / count - mean**2, 0))
         return (advantages - mean) / (spread + 1e-8)
 
-    def update(
+    def _update(
         self, rollout: Rollout, rows: Array, advantages: Array, targets: Array, ent_coef: float
     ) -> dict[str, float]:
         """Learn from these rows of a rollout, and return each metric's mean."""
         logged = defaultdict(list)
         for _ in range(self.options.n_epochs):
-            for some in self.split(rollout, rows):
+            for some in self._split(rollout, rows):
                 loss = None
                 if len(some):
-                    minibatch = self.minibatch(rollout, some, advantages, targets)
+                    minibatch = self._minibatch(rollout, some, advantages, targets)
                     with as_it_plays(self.network):
-                        terms = losses(*self.outputs(rollout, some), minibatch)
+                        terms = losses(*self._outputs(rollout, some), minibatch)
                     loss = terms.total(ent_coef)
                     for name, term in terms._asdict().items():
                         logged[name].append(term.item())
                 logged["grad_norm"].append(self.task.update(self.optimizer, loss, MAX_GRAD_NORM))
-        self.update_statistics(rollout, some)
+        self._update_statistics(rollout, some)
         return {name: fmean(values) for name, values in logged.items()}
 
-    def split(self, rollout: Rollout, rows: Array) -> list[Array]:
+    def _split(self, rollout: Rollout, rows: Array) -> list[Array]:
         """Split the rows into as many minibatches, on every rank, as one process would make."""
         (decisions,) = self.task.total([len(rows)])
         count = max(1, round(decisions / self.options.batch_size))
@@ -206,7 +213,7 @@ class PPO(Learner):
         minibatch_of = (self.task.rank * lanes + self.task.rng.permutation(lanes)) % count
         return [np.flatnonzero(minibatch_of[rollout.decisions.lanes] == k) for k in range(count)]
 
-    def minibatch(
+    def _minibatch(
         self, rollout: Rollout, rows: Array, advantages: Array, targets: Array
     ) -> Minibatch:
         made = rollout.decisions
@@ -214,7 +221,7 @@ class PPO(Learner):
         device = self.task.device
         return Minibatch(*(torch.as_tensor(column[rows], device=device) for column in columns))
 
-    def outputs(self, rollout: Rollout, rows: Array) -> tuple[Tensor, Tensor]:
+    def _outputs(self, rollout: Rollout, rows: Array) -> tuple[Tensor, Tensor]:
         """Return the network's logits and values for these rows."""
         made = rollout.decisions
         if not self.has_memory:
@@ -226,11 +233,11 @@ class PPO(Learner):
         return logits[times, columns], values[times, columns]
 
     @torch.no_grad()
-    def update_statistics(self, rollout: Rollout, rows: Array) -> None:
+    def _update_statistics(self, rollout: Rollout, rows: Array) -> None:
         """Let a batch norm, or the like, see some rows in training mode, between two rollouts."""
         has_statistics = len(self.network.state_dict()) > len(list(self.network.parameters()))
         if has_statistics and len(rows) > 1:
-            self.outputs(rollout, rows)
+            self._outputs(rollout, rows)
 
 
 @contextlib.contextmanager
