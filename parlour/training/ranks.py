@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim import Optimizer
 from torch.optim.optimizer import (
     register_optimizer_step_post_hook,
@@ -88,9 +88,7 @@ class Ranks:
             torch.autograd.backward(loss)
         self._before_step(optimizer)
         try:
-            norm = float(nn.utils.clip_grad_norm_(_parameters(optimizer), max_norm or math.inf))
-            if not math.isfinite(norm):
-                raise DivergedError("a gradient is NaN or infinite")
+            norm = _clip(_parameters(optimizer), max_norm or math.inf)
             optimizer.step()
         finally:
             self._after_step()
@@ -125,6 +123,20 @@ class Ranks:
         *parts, counts = torch.split(flat.to(device) / self.size, [*sizes, len(parameters)])
         for parameter, part, count in zip(parameters, parts, counts.tolist(), strict=True):
             parameter.grad = part.view(parameter.shape).to(parameter.dtype) if count else None
+
+
+def _clip(parameters: list[Tensor], max_norm: float) -> float:
+    """Clip the gradient, and return its norm. `clip_grad_norm_` is slow for small networks."""
+    gradients = [each.grad for each in parameters if each.grad is not None]
+    if not gradients:
+        return 0.0
+    norm = float(torch.cat([gradient.flatten() for gradient in gradients]).norm())
+    if not math.isfinite(norm):
+        raise DivergedError("a gradient is NaN or infinite")
+    if norm > max_norm:
+        for gradient in gradients:
+            gradient.mul_(max_norm / norm)
+    return norm
 
 
 def _parameters(optimizer: Optimizer) -> list[Tensor]:
