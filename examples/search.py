@@ -60,7 +60,8 @@ class Search:
             copies = simulations.select(rows[games[part]].ravel())
             returns = self.play_out(copies, moves[part].repeat(self.redeals), has_values)
             scores[games[part], moves[part]] = returns.reshape(-1, self.redeals).mean(1)
-        return np.argmax(scores + 1e-6 * is_own, axis=1)  # The player's own move wins a tie.
+        scores[is_own] += 1e-6  # The player's own move wins a tie.
+        return np.asarray(scores.argmax(1))
 
     def play_out(self, games: parlour.Batch, moves: NDArray[Any], has_values: bool) -> NDArray[Any]:
         """Make one move in each game, let the player play every seat, and return what we earn."""

@@ -31,6 +31,7 @@ NODE = np.dtype(
 
 
 def play(request: kit.MoveRequest) -> Array:
+    assert request.budget is not None  # The bot has a default.
     actions, odds = planner.play(request), finish_odds.odds(request.settings.advanced)
     path = np.empty(request.settings.cards + 3, NODE)  # Each node turns up a card.
     scratch = path, np.empty((MAX_PLAYERS, MISSES)), np.empty(request.settings.actions)

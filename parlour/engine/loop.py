@@ -262,4 +262,5 @@ def loops(game: Game, state_type: np.dtype[Any]) -> Loops:
             if not states[i].over:
                 redeal_one(states[i], fold_in(episodes[i].key, SHUFFLING))
 
-    return Loops(*(compiled(loop, state_type) for loop in (advance, look, ask, load, redeal)))
+    kernels: list[Callable[..., Any]] = [advance, look, ask, load, redeal]
+    return Loops(*(compiled(each, state_type) for each in kernels))
