@@ -169,9 +169,9 @@ def compare_players(
     results, folds, verdicts = {}, {}, []
     for lineup in lineups:
         first, opponents = lineup[0], [runs[k][0] for k in lineup[1:]]
-        is_gated = first == 0
-        match = Match(arena, runs[first], opponents, cap, baselines.get(lineup))
-        early = [gates.against_baseline(match, cap)] if lineup in baselines else []
+        is_gated, compared = first == 0, baselines.get(lineup)
+        match = Match(arena, runs[first], opponents, cap if compared else length, compared)
+        early = [gates.against_baseline(match, cap)] if compared else []
         if ranked or not early or gates.at_least is not None:
             match.play_until(match.deals_for(length))
         if is_gated:

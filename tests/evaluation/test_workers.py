@@ -74,6 +74,12 @@ def test_functions_and_memories_play_the_same_games_and_the_same_batches(workers
     assert play(players, 3500, workers) == play(players, 3500)
 
 
+def test_a_match_of_the_usual_length_has_batches_for_many_jobs():
+    batches = []
+    parlour.gate("olympics", ["proportional", "random"], at_least=0, progress=batches.append)
+    assert batches == [1024] * 9 + [784]
+
+
 def test_the_work_is_shared_and_comes_back_in_order(workers):
     def slowly(number):
         print("What a player prints does no harm.")
