@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
+import numba
 import numpy as np
-from numba import _helperlib as numba_generators
 
 _CLOCKS = {time.time, time.monotonic, time.perf_counter, time.process_time}
 _CLOCKS |= {time.time_ns, time.monotonic_ns, time.perf_counter_ns, time.process_time_ns}
@@ -41,8 +41,7 @@ class Watch:
             self.noticed = "a random generator"
 
     def _states(self) -> list[Any]:
-        compiled = numba_generators.rnd_get_np_state_ptr(), numba_generators.rnd_get_py_state_ptr()
-        return [*map(_state_of, self._generators), *map(numba_generators.rnd_get_state, compiled)]
+        return [*map(_state_of, self._generators), *_numbas_states()]
 
     def _notice_call(self, frame: FrameType, event: str, called: Any) -> None:
         if event != "c_call":
@@ -83,6 +82,13 @@ def _state_of(generator: Any) -> object:
     if isinstance(generator, np.random.BitGenerator | np.random.SeedSequence):
         return pickle.dumps(generator.state)  # It may hold arrays.
     return generator.get_state().numpy().tobytes()
+
+
+def _numbas_states() -> list[Any]:
+    """Compiled code has two generators of its own, which Numba shows in no public way."""
+    helpers: Any = numba._helperlib
+    pointers = helpers.rnd_get_np_state_ptr(), helpers.rnd_get_py_state_ptr()
+    return [helpers.rnd_get_state(pointer) for pointer in pointers]
 
 
 @contextlib.contextmanager

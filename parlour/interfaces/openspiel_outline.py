@@ -43,7 +43,7 @@ def measured(nodes: list[Node]) -> Outline:
     ends = [node for node in nodes if node.position.seat == OVER]
     returns = [end.position.returns for end in ends]
     movers = {node.history: node.position.seat for node in nodes}
-    chance_moves = {(): 0}
+    chance_moves: dict[tuple[int, ...], int] = {(): 0}
     for node in nodes[1:]:
         parent = node.history[:-1]
         chance_moves[node.history] = chance_moves[parent] + (movers[parent] == CHANCE)
