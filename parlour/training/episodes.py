@@ -37,6 +37,10 @@ class CountingRunner(Runner):
         self._returns[slice(None) if which is None else which] = 0
         return super().reset(seed, which, deals)
 
+    def deal_again(self, which: Array, turn: Turn) -> None:
+        self._returns[which] = 0  # A game that was truncated is not counted.
+        super().deal_again(which, turn)
+
     def step(self, actions: Any) -> Turn:
         engine = self.games.episodes
         was_open = ~engine["closed"]
