@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import parlour
-from olympics_env.bots import champion
 from olympics_env.observe import layout
 from olympics_env.selfplay import features
 from olympics_env.selfplay.forward import Forward, payoffs, shapes
@@ -68,9 +67,8 @@ def test_it_is_the_network_at_any_width(players, width):
 
 @pytest.fixture(scope="module")
 def three():
-    settings = Settings(3, advanced=True, view="history")
-    with np.load(champion.file(settings)) as weights:
-        return Forward(settings, weights, 64), *positions(settings, 64)
+    forward = parlour.load_agent("champion", "olympics_env:OlympicsThree-v0").forward
+    return forward, *positions(forward.settings, 64)
 
 
 def test_a_game_has_the_same_returns_in_any_batch_thread_or_copy(three):
