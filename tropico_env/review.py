@@ -10,13 +10,15 @@ from parlour import Estimate, GameRecord, Player, registry
 from parlour.display import pages
 from parlour.evaluation import matches, reviews
 from parlour.evaluation.results import in_words
+from parlour.evaluation.value_review import ValueReview, figure_with, text_with
+from parlour.evaluation.values import review_values
 from parlour.kit import Array, compiled, kernel
 from parlour.players import loading, seat_player
-from parlour.support import extras, printable
+from parlour.support import printable
 from parlour.support.workers import Workers
 from tropico_env import bots
 from tropico_env.game import GAME
-from tropico_env.memory.measure import memory_report
+from tropico_env.memory.measure import memory_report, progress
 from tropico_env.memory.report import MemoryReport
 from tropico_env.state import DROP
 
@@ -44,6 +46,7 @@ class DropReview:
     card_counter: Estimate  # Its score on the same deals, with the same notebook.
     cost: Estimate  # That score less the player's, paired by deal.
     seed: int | None = None
+    values: ValueReview | None = None  # How good its own values are, if it has any.
 
     def __str__(self) -> str:
         rows = [["beside card_counter, it dropped", "drops", "share"]]
@@ -52,19 +55,19 @@ class DropReview:
         lines = [[name, f"{score:.3f}"] for name, score in scores.items()]
         heading = f"{self.player} on {self.id}: {self.games:,} games, seed {self.seed}"
         costs = [["on the same deals", f"{self.measure} (95% interval)"], *lines]
-        return pages.text((heading,), rows, costs)
+        return text_with(self.values, pages.text((heading,), rows, costs))
 
     def draw(self) -> Any:
-        """The share of each kind of drop, as a Matplotlib figure."""
-        figure = extras.figure(8, 3)
-        axes = figure.subplots()
+        """The share of each kind of drop, and any values, as a Matplotlib figure."""
+        figure, top = figure_with(self.values, 8, 3)
+        axes = top.subplots()
         bars = axes.barh(list(self._shares), list(self._shares.values()), color="#3a8f7b")
         axes.bar_label(bars, fmt="{:.1%}", padding=3)
         axes.set(xlabel="share of its drops, beside card_counter's", xlim=(0, 1.1))
         axes.xaxis.set_major_formatter("{x:.0%}")
         axes.invert_yaxis()
         title = f"{self.player} on {self.id}: its drops cost {self.cost:.2f} of {self.measure}"
-        figure.suptitle(printable(title), parse_math=False)
+        top.suptitle(printable(title), parse_math=False)
         return figure
 
     @property
@@ -101,6 +104,16 @@ def review(
         seats = zip(records, itertools.cycle(range(len(players))))
         batches = reviews.in_batches(seats, GAMES_AT_ONCE)
         counts = np.sum(list(workers.map(_drops_in, batches)), axis=0)
+        values = review_values(
+            GAME,
+            checked,
+            players[0],
+            players[1:],
+            games=games,
+            seed=seed,
+            workers=workers,
+            progress=progress,
+        )
     if counts.sum() == counts[SAME]:
         raise ValueError(
             f"this review cannot judge {match.players[0]}: its judge is card_counter, and in "
@@ -118,6 +131,7 @@ def review(
         card_counter=match.baseline.score,
         cost=Estimate(0.0 - lead.mean, 0.0 - lead.high, 0.0 - lead.low),  # Never -0.0.
         seed=seed,
+        values=values,
     )
 
 

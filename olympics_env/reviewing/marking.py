@@ -17,12 +17,12 @@ from olympics_env.state import TRADED
 from parlour import Estimate, GameRecord
 from parlour.evaluation.intervals import clustered_mean, within
 from parlour.evaluation.reviews import in_batches, moves_of
+from parlour.evaluation.value_review import STAGES
 from parlour.kit import Array, compiled
 from parlour.support.workers import Workers
 
 KINDS = "should have refused", "should have taken", "wrong slot", "discard", "illegal move"
 NOT_REFUSED, NOT_TAKEN, WRONG_SLOT, DISCARD, ILLEGAL = range(len(KINDS))
-STAGES = "early", "middle", "late"
 WORST = 5
 GAMES_AT_ONCE = 128  # Few enough for several jobs to share a review of the usual length.
 
@@ -81,6 +81,12 @@ class Marks:
         return within(clustered_mean(by_deal, np.bincount(self.deals)), 0, np.inf)
 
 
+def progress(states: Array) -> Array:
+    """How much of its row the mover has filled, with half of the slot that it is filling."""
+    laid = states["slots"] - states["face_down"][np.arange(len(states)), states["seat"]]
+    return np.asarray((laid + 0.5) / states["slots"])
+
+
 def _mark(settings: Settings, judge: Judge, batch: list[Seat]) -> Marked:
     moves = [moves_of(record, seat) for _, record, seat in batch]
     games = np.repeat(np.arange(len(batch)), [len(points) for points, _, _ in moves])
@@ -98,8 +104,7 @@ def _mark(settings: Settings, judge: Judge, batch: list[Seat]) -> Marked:
     kinds[best == settings.pass_action] = NOT_REFUSED
     kinds[states["phase"] == TRADED] = DISCARD
     kinds[np.isnan(got)] = ILLEGAL
-    laid = settings.slots - states["face_down"][np.arange(len(states)), states["seat"]]
-    stages = ((laid + 0.5) / settings.slots * len(STAGES)).astype(np.int64)
+    stages = (progress(states) * len(STAGES)).astype(np.int64)
 
     worst = []
     for i in np.argsort(-lost, kind="stable")[:WORST].tolist():

@@ -6,7 +6,8 @@ from typing import Any
 
 from parlour import Estimate
 from parlour.display import pages
-from parlour.support import counted, extras, printable
+from parlour.evaluation.value_review import ValueReview, figure_with, text_with
+from parlour.support import counted, printable
 
 FEWEST_DEALS = 30  # For an interval.
 
@@ -43,6 +44,7 @@ class Review:
     by_stage: dict[str, Estimate]  # ...and so do these, by the third of its row that it filled.
     worst: tuple[Mistake, ...]  # The five moves that lost most.
     seed: int | None = None  # Of the deals. None for recorded games.
+    values: ValueReview | None = None  # How good its own values are, if it has any.
 
     def __str__(self) -> str:
         parts = {"all": self.points_lost} | self.by_kind
@@ -55,12 +57,13 @@ class Review:
         trust = "It is exact." if self.exact else "A learned judge errs: trust totals over moves."
         played = f"{counted(self.games, 'game')}, {self.decisions:,} decisions{seed}"
         heading = f"{self._title}: {played}", f"The judge is {self.judge}. {trust}"
-        return "\n\n".join([pages.text(heading, rows), *map(_described, self.worst)])
+        tables = text_with(self.values, pages.text(heading, rows))
+        return "\n\n".join([tables, *map(_described, self.worst)])
 
     def draw(self) -> Any:
-        """The points lost by kind of mistake and by stage of the game, as a Matplotlib figure."""
-        figure = extras.figure(9, 3)
-        panels = figure.subplots(1, 2, sharex=True)
+        """The points lost by kind and by stage, and any values, as a Matplotlib figure."""
+        figure, top = figure_with(self.values, 9, 3)
+        panels = top.subplots(1, 2, sharex=True)
         splits = {"by kind of mistake": self.by_kind, "by stage of the game": self.by_stage}
         for axes, (title, split) in zip(panels, splits.items(), strict=True):
             axes.barh(list(split), [lost.mean for lost in split.values()], color="#3a8f7b")
@@ -75,7 +78,7 @@ class Review:
         panels[0].set_xlim(left=0)
         total = f"{self.points_lost:.2f}" if self._sure else f"{self.points_lost.mean:.2f}"
         title = f"{self._title} loses {total} points a game, by the judge {self.judge}"
-        figure.suptitle(textwrap.fill(printable(title), 100, max_lines=2), parse_math=False)
+        top.suptitle(textwrap.fill(printable(title), 100, max_lines=2), parse_math=False)
         return figure
 
     @property

@@ -1,6 +1,7 @@
 """`olympics_env.review`: finds the games and the judge, and makes the result."""
 
 import dataclasses
+import functools
 import hashlib
 import itertools
 import os
@@ -9,14 +10,20 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from olympics_env.exact import solver
 from olympics_env.game import GAME
 from olympics_env.reviewing import judges
-from olympics_env.reviewing.marking import KINDS, STAGES, Marks, Seat
+from olympics_env.reviewing.marking import KINDS, Marks, Seat, progress
 from olympics_env.reviewing.result import Mistake, Review
 from olympics_env.settings import Settings
 from parlour import Player, read_records, registry
 from parlour.evaluation import matches, reviews
+from parlour.evaluation.forecasts import ValueJudge
+from parlour.evaluation.value_review import STAGES
+from parlour.evaluation.values import review_values
+from parlour.kit import Array
 from parlour.players import loading
 from parlour.records.files import recording
 from parlour.support import checks, files, seeds
@@ -41,7 +48,8 @@ def review(
 ) -> Review:
     """Let a judge value every move that `player` could have made, and add up what it threw away.
 
-    A player that is its own judge raises `ValueError`, since it would seem to lose nothing.
+    A player that is its own judge raises `ValueError`, since it would seem to lose nothing. For an
+    agent that has values, the result's `values` say how good they are.
 
     Args:
         player: Any that `parlour.match` takes. With `records`, its name there: a person is "you".
@@ -71,7 +79,19 @@ def review(
         ):
             seats = (Seat(i + 1, record, i % len(players)) for i, record in enumerate(played))
             marks = Marks(checked, found, seats, workers)
-        return _result(match.players[0], marks, _saved(marks.worst), seed)
+            result = _result(match.players[0], marks, _saved(marks.worst), seed)
+            values = review_values(
+                GAME,
+                checked,
+                players[0],
+                players[1:],
+                games=games,
+                seed=seed,
+                workers=workers,
+                progress=progress,
+                judge=ValueJudge(found.name, functools.partial(_returns, found, checked.players)),
+            )
+        return dataclasses.replace(result, values=values)
 
     if opponent is not None:
         raise ValueError("recorded games have their opponents already: leave out the opponent")
@@ -86,6 +106,11 @@ def review(
         marks = Marks(checked, judges.find(checked, judge), alike, workers)
     worst = [_replayable(mistake, path, seat.number, seat.seat) for mistake, seat in marks.worst]
     return _result(name, marks, worst, seed=None)
+
+
+def _returns(judge: judges.Judge, players: int, states: Array) -> Array:
+    """The judge's chances to win, as returns. The losers share the cost of the winner's 1."""
+    return np.asarray((players * judge.values(states) - 1) / (players - 1))
 
 
 def _seats_of(name: str, path: Path) -> Iterator[Seat]:

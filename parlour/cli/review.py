@@ -4,6 +4,9 @@ In Olympics a judge values every legal move, and the review adds up the win rate
 that the player throws away. In Tropico it is the memory report; where the
 notebook guesses, it compares the player's drops with card_counter's.
 
+For an agent that has values, it also says how well they fit the returns that
+followed, and raises an alarm if they are impossible or plainly biased.
+
   parlour review olympics proportional
   parlour review olympics agent.npz --games 5000 --picture review.png
   parlour review olympics you --records game.jsonl

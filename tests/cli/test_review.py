@@ -104,7 +104,7 @@ def test_a_picture_never_replaces_an_input(run, tmp_path, words):
     ("words", "message"),
     [
         ("olympics planner -s slots=10", "there is no judge for"),
-        ("olympics planner --judge missing.npz", "there is no file 'missing.npz'"),
+        ("olympics planner --judge missing.npz", "cannot load the player 'missing.npz'"),
         ("olympics you --records missing.jsonl", "missing.jsonl: No such file"),
         ("tropico recent --judge champion", "are for Olympics"),
         ("TropicoTrack-v0 recent --opponent recent", "solitaire has no opponent"),

@@ -229,7 +229,7 @@ def test_a_self_play_agent_judges_its_own_settings():
     game, path = {"cards": 9, "slots": 3}, "tests/data/selfplay-checkpoint-1.npz"
     by_path = review("planner", 20, judge=path, **game)
     assert (by_path.judge, by_path.exact) == (path, False)
-    assert by_path == review("planner", 20, judge=olympics_env.load_agent(path), **game)
+    assert by_path == review("planner", 20, judge=parlour.load_agent(path, ID, **game), **game)
     assert by_path.points_lost != review("planner", 20, **game).points_lost
 
 
@@ -273,7 +273,7 @@ def test_a_name_stays_text():
         ),
         ({"judge": "planner"}, "a judge must be 'solver', 'champion' or"),
         ({"judge": stubborn}, "a judge must be"),
-        ({"judge": __file__}, "cannot read weights"),
+        ({"judge": __file__}, "a judge must be .*nor an agent of olympics"),
         ({"games": 0}, "games must be"),
         ({"seed": None}, "seed must be"),
         ({"game": "tropico"}, "unknown setting 'game'"),

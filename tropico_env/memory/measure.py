@@ -12,8 +12,9 @@ from parlour import Player, registry
 from parlour.engine import Games
 from parlour.evaluation.arena import check_copy
 from parlour.evaluation.intervals import clustered_rate
+from parlour.evaluation.values import review_values
 from parlour.kit import Array
-from parlour.players import Runner, seat_player, seating
+from parlour.players import Runner, loading, seat_player, seating
 from parlour.support import checks, seeds
 from parlour.support.workers import Workers
 from tropico_env.game import GAME
@@ -42,6 +43,8 @@ def memory_report(
 ) -> MemoryReport:
     """Let `player`, and then each yardstick, play the same deals, and sort their guesses.
 
+    For an agent that has values, the report's `values` say how good they are.
+
     Args:
         player: Any that `parlour.match` takes.
         id: One of Tropico's.
@@ -52,8 +55,8 @@ def memory_report(
         jobs: How many processes share the player and the yardsticks. It changes no figure.
         **settings: The game's, and `opponent`. In solitaire the deck grows to last `max_rounds`.
     """
-    settings = data.with_enough_cards(id, settings)
     opponent = settings.pop("opponent", registry.opponent_of(id))
+    as_given, settings = settings, data.with_enough_cards(id, settings)
     table = registry.settings_for(GAME, id, settings, OPTIONS)
     _check_table(table)
     games, seed = checks.integer("games", games, 1, MAX_GAMES), checks.integer("seed", seed, 0)
@@ -62,8 +65,9 @@ def memory_report(
     def tracker(kind: type[trackers.Yardstick]) -> Player:
         return Player(kind(id, seed=seed, **settings), notebook=None)
 
+    loaded = loading.load(player, GAME)
     players = {
-        "player": player,
+        "player": loaded,
         "swap_blind": tracker(trackers.SwapBlind),
         "touched": tracker(trackers.TouchTracker),
     }
@@ -79,7 +83,17 @@ def memory_report(
     )
     with Workers(jobs) as workers:
         profiles = list(workers.map(profile, [*players.values(), *recent]))
-        check_copy(player, GAME, table, workers)
+        check_copy(loaded, GAME, table, workers)
+        values = review_values(
+            GAME,
+            registry.settings_for(GAME, id, as_given),  # Its values are of the id's own deck.
+            loaded,
+            opponent,
+            games=games,
+            seed=seed,
+            workers=workers,
+            progress=progress,
+        )
     named = dict(zip(players, profiles, strict=False))
     return MemoryReport(
         id=id,
@@ -93,7 +107,16 @@ def memory_report(
         touched=named["touched"],
         believer=named.get("believer"),
         seed=seed,
+        values=values,
     )
+
+
+def progress(states: Array) -> Array:
+    """How far these games have come towards the nearest of their three ends, from 0 to 1."""
+    by_rounds = states["turned"] / states["max_rounds"]
+    by_stack = 1 - states["in_stack"] / states["deck_size"]
+    by_cards_won = states["scores"].max(1) / states["cards_to_win"]
+    return np.asarray(np.max([by_rounds, by_stack, by_cards_won], axis=0))
 
 
 def _check_table(table: Settings) -> None:

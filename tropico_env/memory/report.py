@@ -7,7 +7,8 @@ import numpy as np
 
 from parlour import Estimate
 from parlour.display import pages
-from parlour.support import extras, printable
+from parlour.evaluation.value_review import ValueReview, figure_with, text_with
+from parlour.support import printable
 
 COLOURS = {"swap-blind": "C1", "touched": "C4", "believer": "C5", "ceiling": "C2"}
 
@@ -45,6 +46,7 @@ class MemoryReport:
     touched: Profile | None = None  # A tracker that knows only which places a swap has touched.
     believer: Profile | None = None  # With feints or mistakes: one that believes every event.
     seed: int | None = None  # Of the deals. Reports that earlier releases stored lack some fields.
+    values: ValueReview | None = None  # How good its own values are, if it has any.
 
     @property
     def tracks(self) -> float | None:
@@ -72,12 +74,13 @@ class MemoryReport:
         if self.tracks is not None:
             lines.append(f"As good as tracking {self.tracks:.1f} covers.")
             lines.append("That compares totals. The rows by moves show whether it follows swaps.")
-        return pages.text((f"{self._title()}: {played}",), rows, tuple(lines))
+        heading = f"{self._title()}: {played}"
+        return text_with(self.values, pages.text((heading,), rows, tuple(lines)))
 
     def draw(self) -> Any:
-        """Accuracy by age, by moves and overall, as a Matplotlib figure."""
-        figure = extras.figure(10, 3.8)
-        *panels, ladder = figure.subplots(1, 3, sharey=True, width_ratios=[4, 3, 3])
+        """Accuracy by age, by moves and overall, and any values, as a Matplotlib figure."""
+        figure, top = figure_with(self.values, 10, 3.8)
+        *panels, ladder = top.subplots(1, 3, sharey=True, width_ratios=[4, 3, 3])
         meanings = {"by_age": "events since the animal was shown", "by_moves": "its moves since"}
         for axes, (part, meaning) in zip(panels, meanings.items(), strict=True):
             for profile in self.recent:
@@ -109,8 +112,8 @@ class MemoryReport:
         ladder.set(xlabel=label, xticks=sizes, ylim=(-0.02, 1.04))
         panels[0].set_ylabel("guesses right")
         panels[0].yaxis.set_major_formatter("{x:.0%}")
-        figure.suptitle(self._title(), parse_math=False)
-        figure.legend(loc="outside lower center", ncols=7, frameon=False)
+        top.suptitle(self._title(), parse_math=False)
+        top.legend(loc="outside lower center", ncols=7, frameon=False)
         return figure
 
     def _title(self) -> str:
