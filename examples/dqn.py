@@ -22,17 +22,16 @@ import parlour
 class DQN(parlour.Learner):
     @dataclass(frozen=True)
     class Options:
-        steps: int = 250_000
+        steps: int = 200_000
         n_envs: int = 256
         buffer_size: int = 50_000
         batch_size: int = 512
         updates: int = parlour.option("after each step of all the games", 1, (1, 1000))
-        learning_rate: float = 3e-3
+        learning_rate: float = 2e-2
         gamma: float = 1.0
-        epsilon: float = parlour.option("the share of random moves, once it has settled", 0.05)
-        target_every: int = parlour.option(
-            "iterations between copies to the target", 25, (1, 10**9)
-        )
+        # In a game of a few moves, it pays to try the poor ones often. A long game needs less.
+        epsilon: float = parlour.option("the share of random moves, once settled", 0.8, (0, 1))
+        target_every: int = parlour.option("iterations between copies to the target", 5, (1, 10**9))
 
     def __init__(self, task: parlour.Task, options: Options) -> None:
         super().__init__(task, options)
@@ -41,6 +40,11 @@ class DQN(parlour.Learner):
         self.masks = info["action_mask"] > 0
 
         self.q_network = task.network()
+        if self.agent().has_memory:
+            raise ValueError(
+                "this DQN replays single steps, so it cannot train a network with a memory: choose "
+                "another, such as --network mlp"
+            )
         self.target_network = task.network()
         self.target_network.load_state_dict(self.q_network.state_dict())
         self.optimizer = torch.optim.Adam(self.q_network.parameters())
