@@ -20,7 +20,8 @@ class Training(kit.Training):
         """A memory model gets the head that all of them share."""
         if not issubclass(network, pkgutil.resolve_name("tropico_env.memory.models:Memory")):
             return network
-        return functools.partial(pkgutil.resolve_name("tropico_env.memory.agent:Network"), network)
+        with_head = pkgutil.resolve_name("tropico_env.memory.network:Network")
+        return functools.partial(with_head, network)
 
     def hyperparameters(self, settings: Settings, network: str) -> dict[str, Any]:
         chosen: dict[str, Any] = {"ent_coef": 0.01}

@@ -24,18 +24,14 @@ __all__ = [
     "memory_report",
 ]
 
-_NEED_TORCH = {
-    "models": ("MEMORIES", "Memory"),
-    "sweep": ("benchmark",),
-}
+_NEED_TORCH = {"MEMORIES": "models", "Memory": "models", "benchmark": "sweep"}  # Their modules.
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _NEED_TORCH.items():
-        if name in names:
-            need("torch", "train")
-            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _NEED_TORCH:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    need("torch", "train")
+    return getattr(importlib.import_module(f"{__name__}.{_NEED_TORCH[name]}"), name)
 
 
 def __dir__() -> list[str]:

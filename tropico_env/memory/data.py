@@ -11,7 +11,7 @@ from parlour import registry
 from parlour.kit import Array
 from parlour.support import checks
 from tropico_env.game import GAME
-from tropico_env.memory.protocol import ROUNDS
+from tropico_env.memory.protocol import HORIZONS, ROUNDS, TEST_DEALS
 from tropico_env.memory.trackers import BayesFilter, Yardstick
 from tropico_env.settings import NO_NOTEBOOK, Settings
 
@@ -50,7 +50,10 @@ def dataset(
             f"{checks.shown(games)}: make several, each with its own seed"
         )
     envs = environments(id, games, seed, **settings)
-    return play(envs, lambda *_: envs.bot_actions("random"))
+    played = play(envs, lambda *_: envs.bot_actions("random"))
+    guesses_to_come = np.cumsum(played.guesses[::-1] != NO_GUESS, axis=0)[::-1]
+    played.observations[guesses_to_come == 0] = 0  # A game ends with a guess.
+    return played
 
 
 def with_enough_cards(id: str, settings: dict[str, Any]) -> dict[str, Any]:
@@ -77,16 +80,25 @@ def share_right(games: Dataset) -> float:
     return float((games.rewards > 0).sum() / (games.guesses != NO_GUESS).sum())
 
 
-def yardstick_share(
-    id: str, games: int, seed: int, player: type[Yardstick] = BayesFilter, **settings: Any
-) -> float:
-    """A scripted player's share right in the games that `environments` gives `play`."""
-    envs = environments(id, games, seed, **settings)
-    return share_right(play(envs, player(id, seed=seed, **settings).act))
+def yardstick_shares(
+    id: str, player: type[Yardstick] = BayesFilter, **settings: Any
+) -> dict[str, float]:
+    """A scripted player's share right at each horizon, in the games that score a run."""
+    shares = {}
+    for measure, horizon in HORIZONS.items():
+        table = settings | {"max_rounds": horizon.rounds}
+        envs = environments(id, horizon.test_games, TEST_DEALS, **table)
+        script = player(id, seed=TEST_DEALS, **table)
+        shares[measure] = round(share_right(play(envs, script.act)), 5)
+    return shares
 
 
 def play(envs: Any, act: Callable[[Array, Array, Array, Array], Array]) -> Dataset:
-    """Play a new game in each environment. `act` is a player's, as a match calls it."""
+    """Play a new game in each environment. `act` is a player's, as a match calls it.
+
+    A game that ends before the others is followed by the observations of the next, with no guesses,
+    so that a model which goes over the arrays sees nothing that a game could not show.
+    """
     observations, info = envs.reset()
     ids, playing = np.arange(envs.num_envs), np.ones(envs.num_envs, bool)
     shape = _most_steps(envs.settings), envs.num_envs
@@ -97,7 +109,6 @@ def play(envs: Any, act: Callable[[Array, Array, Array, Array], Array]) -> Datas
         starts = np.full(envs.num_envs, step == 0)
         actions = act(observations, info["action_mask"], ids, starts)
         seen[step] = observations
-        seen[step, ~playing] = 0
         right_places[step] = np.where(playing, info["right_place"], NO_GUESS)
         guesses[step] = np.where(right_places[step] != NO_GUESS, actions, NO_GUESS)
         observations, earned, done, _, info = envs.step(actions)

@@ -11,9 +11,7 @@ from tropico_env.memory import protocol
 
 @dataclass
 class Options:
-    ids: Sequence[str] = option(
-        "the ids to run, if not the four tasks", (*protocol.TASKS,), nargs="+"
-    )
+    ids: Sequence[str] = option("the ids to run, if not the four tasks", protocol.TASKS, nargs="+")
     signals: Sequence[str] = option(
         "reward (the default), supervised, or both", "reward", nargs="+"
     )

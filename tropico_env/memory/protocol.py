@@ -1,29 +1,24 @@
 """The numbers that define the benchmark. A change to any of them needs a new `VERSION`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-VERSION = 3
+VERSION = 4
 
-DUEL = "Tropico-v0"  # The task that `parlour train` learns.
-TASKS = {  # That make the score, each with the measure that counts.
-    "TropicoBlind-v0": "right_long",
-    "TropicoBlindWhat-v0": "right_long",
-    "TropicoHazy-v0": "right",
-    DUEL: "wins",
-}
-COVERS = {
-    "TropicoBlindEasy-v0": 4,
-    "TropicoBlindMedium-v0": 6,
+TASKS = "TropicoBlind-v0", "TropicoBlindWhat-v0", "TropicoHazy-v0", "TropicoHazyWhat-v0"
+COVERS = {  # Of the tasks, which make the score, and then of a ladder of other ids.
     "TropicoBlind-v0": 9,
     "TropicoBlindWhat-v0": 9,
     "TropicoHazy-v0": 6,
+    "TropicoHazyWhat-v0": 6,
+    "TropicoBlindEasy-v0": 4,
+    "TropicoBlindMedium-v0": 6,
     "TropicoShuffleEasy-v0": 4,
     "TropicoShuffleMedium-v0": 6,
     "TropicoShuffle-v0": 9,
     "TropicoRecall-v0": 9,
-    DUEL: 9,
 }
 SIGNALS = "reward", "supervised"
+SETTINGS = {"study": "each"}  # Many designs can write only one fact at a step.
 
 WARM_UP = 100  # Updates.
 BETAS = 0.9, 0.99
@@ -33,19 +28,21 @@ SMOOTHING = 0.02  # Else a model that is always right stops refining, and drifts
 MINIBATCHES_PER_DEAL = 8
 
 RATES = 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05
-FIRST_RATES = 0.002, 0.005, 0.01, 0.02
-# These take the rate of the Blind id with as many covers.
-TUNED_ON = {"TropicoBlindWhat-v0": "TropicoBlind-v0", "TropicoHazy-v0": "TropicoBlindMedium-v0"}
+FIRST_RATE = 0.005
+SOLVED = 0.99  # A trial that gets this share of its guesses right ends the search.
 TUNING_SEED = 1000
 TUNING_DEALS, TEST_DEALS = 2**32 + 2, 2**32 + 3  # Seeds above any that training uses.
 
 ROUNDS, LONG_ROUNDS = 54, 540  # The first is that of the solitaire ids.
-TUNING_GAMES = 300
-TESTS = {"right": (ROUNDS, 500), "right_long": (LONG_ROUNDS, 100)}  # Their rounds and games.
 
-DUEL_STEPS, DUEL_GAMES = 1_000_000, 10_000  # The steps of training, and roughly their games.
-DUEL_RATE, DUEL_TEST_GAMES = 0.003, 2000
-PPO: dict[str, Any] = {"n_envs": 256, "batch_size": 512, "gae_lambda": 0.8, "ent_coef": 0.01}
+
+class Horizon(NamedTuple):
+    rounds: int
+    tuning_games: int
+    test_games: int
+
+
+HORIZONS = {"right": Horizon(ROUNDS, 300, 500), "right_long": Horizon(LONG_ROUNDS, 60, 100)}
 
 
 class Stage(NamedTuple):
@@ -63,6 +60,4 @@ def minibatch_size(id: str) -> int:
 
 
 def training_games(id: str) -> int:
-    if id == DUEL:
-        return DUEL_GAMES
     return sum(stage.updates * minibatch_size(id) // stage.divisor for stage in STAGES)

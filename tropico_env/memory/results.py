@@ -4,20 +4,35 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
-from typing import Any
+from typing import Any, NamedTuple
 
 from parlour.display import pages
 from parlour.support import extras, files, printable
-from tropico_env.memory.protocol import COVERS, DUEL, SIGNALS, TASKS, VERSION, training_games
+from tropico_env.memory.protocol import COVERS, HORIZONS, SIGNALS, TASKS, VERSION, training_games
 
 Run = dict[str, Any]
-Column = tuple[str, str, str]  # An id, a signal and a measure.
-SCORED = {  # By protocol.
-    2: [(f"TropicoBlind{level}-v0", "reward", "right") for level in ("Easy", "Medium", "")],
-    VERSION: [(id, "reward", measure) for id, measure in TASKS.items()],
-}
+
 PUBLISHED = Path(__file__).with_name("published.json")
 KEY = "Chance is 0 and the best play 1. A cell is the mean of the seeds (the lowest..the highest)."
+DUEL, DUEL_GAMES = "Tropico-v0", 10_000  # Protocol 3 scored the wins in a game of two.
+TITLES = {measure: f" {horizon.rounds}" for measure, horizon in HORIZONS.items()} | {"wins": ""}
+
+
+class Column(NamedTuple):
+    id: str
+    measure: str
+
+
+SCORED = {  # By protocol, the columns whose mean is the score.
+    2: [Column(f"TropicoBlind{level}-v0", "right") for level in ("Easy", "Medium", "")],
+    3: [
+        Column("TropicoBlind-v0", "right_long"),
+        Column("TropicoBlindWhat-v0", "right_long"),
+        Column("TropicoHazy-v0", "right"),
+        Column(DUEL, "wins"),
+    ],
+    VERSION: [Column(id, measure) for id in TASKS for measure in HORIZONS],
+}
 
 
 def published() -> list[Run]:
@@ -71,7 +86,7 @@ class Results:
 
     @property
     def scores(self) -> dict[str, float]:
-        """The score of each row of `runs` that has every task."""
+        """The score of each row of `runs` that has learned every task from reward."""
         found = {name: self._score(runs) for name, runs in _rows(self.runs).items()}
         return {name: score for name, score in found.items() if score is not None}
 
@@ -80,64 +95,72 @@ class Results:
 
     def table(self) -> str:
         """A row for each model. The references are left out beside a game with other settings."""
-        columns, rows = self._columns(), []
-        comparable = not self.runs or not all(run.get("settings") for run in self.runs)
+        columns = self._columns()
         own = {f"{name} (yours)": runs for name, runs in _rows(self.runs).items()}
-        for name, runs in (_rows(self.published if comparable else []) | own).items():
+        rows = [["model", "score", *map(_title, columns), "parameters", "seeds"]]
+        for name, runs in (_rows(self._references()) | own).items():
             cells = [_values(runs, column) for column in columns]
-            if counts := sorted({len(cell) for cell in cells if cell}):
-                score = "" if (found := self._score(runs)) is None else f"{found:z.2f}"
-                seeds = "-".join(map(str, dict.fromkeys([counts[0], counts[-1]])))
-                rows.append([name, score, *map(_cell, cells), seeds])
-        return pages.markdown([["model", "score", *map(_title, columns), "seeds"], *rows])
+            if any(cells):
+                score = self._score(runs)
+                score_text = "" if score is None else f"{score:z.2f}"
+                rows.append([name, score_text, *map(_cell, cells), _size(runs), _seeds(cells)])
+        return pages.markdown(rows)
 
     def draw(self) -> Any:
-        """A Matplotlib figure of the learning curves, with a panel for each id and signal."""
+        """A Matplotlib figure of the learning curves, with a panel for each id."""
         rows = _rows(self.runs or self.published)
-        panels = list(dict.fromkeys(column[:2] for column in self._columns()))
-        figure, lines = extras.figure(3 + 3 * len(panels), 3.5), {}
-        grid = figure.subplots(1, len(panels), squeeze=False)
-        for axes, panel in zip(grid.flat, panels, strict=True):
-            measure = "games won" if panel[0] == DUEL else "guesses right"
-            axes.set_title(", ".join(panel))
-            axes.set(xlabel="share of training", ylabel=measure, ylim=(0, 1.02))
+        ids = list(dict.fromkeys(column.id for column in self._columns()))
+        figure = extras.figure(3 + 3 * len(ids), 3.5)
+        grid = figure.subplots(1, len(ids), squeeze=False)
+        lines = {}
+        for axes, id in zip(grid.flat, ids, strict=True):
+            measure = "games won" if id == DUEL else "guesses right"
+            axes.set(title=id, xlabel="share of training", ylabel=measure, ylim=(0, 1.02))
             for number, (name, runs) in enumerate(rows.items()):
+                style = f"C{number % 10}{'-' if number < 10 else '--'}"
                 for run in runs:
-                    if (run["id"], run["signal"]) == panel and (curve := run.get("curve")):
+                    if run["id"] == id and (curve := run.get("curve")):
                         done = [point / len(curve) for point in range(1, len(curve) + 1)]
-                        style = f"C{number % 10}{'-' if number < 10 else '--'}"
                         (lines[printable(name)],) = axes.plot(done, curve, style)
         legend = figure.legend(lines.values(), list(lines), loc="outside right")
         for text in legend.get_texts():
             text.set_parse_math(False)
         return figure
 
+    def _references(self) -> list[Run]:
+        """The published runs that can be compared with the user's own."""
+        if not self.runs:
+            return self.published
+        signals = {run["signal"] for run in self.runs if not run.get("settings")}
+        return [run for run in self.published if run["signal"] in signals]
+
     def _columns(self) -> list[Column]:
-        """A task has the column that counts, and any other id has one for each length of game."""
-        made = {(run["id"], run["signal"]) for run in self.runs or self.published}
-        columns = []
-        for signal in SIGNALS:
-            for id in COVERS:
-                is_task = self.protocol == VERSION and signal == "reward" and id in TASKS
-                measures = [TASKS[id]] if is_task else ["right", "right_long"]
-                columns += [(id, signal, measure) for measure in measures if (id, signal) in made]
-        return columns
+        played = {run["id"] for run in self.runs or self.published}
+        columns = [Column(id, measure) for id in COVERS for measure in HORIZONS]
+        return [column for column in [*columns, Column(DUEL, "wins")] if column.id in played]
 
     def _score(self, runs: list[Run]) -> float | None:
         """A run that diverged counts as chance."""
         cells = [_values(runs, column) for column in SCORED[self.protocol]]
-        return mean(mean(value or 0 for value in cell) for cell in cells) if all(cells) else None
+        if runs[0]["signal"] != "reward" or not all(cells):
+            return None
+        return mean(mean(value or 0 for value in cell) for cell in cells)
 
 
 def _rows(runs: list[Run]) -> dict[str, list[Run]]:
-    """A row's name says where it left the protocol."""
-    rows: dict[str, list[Run]] = {}
+    """The runs by row, with those that had labels last. A name says where it left the protocol."""
+
+    def length(run: Run) -> tuple[Any, ...]:
+        return run["model"], run.get("folder"), run.get("games")
+
     # A length that the user chose may happen to be the protocol's on one of its ids.
-    lengths = [(run["model"], run.get("folder"), run.get("games")) for run in runs]
-    chosen = {n for n, run in zip(lengths, runs, strict=True) if n[2] != training_games(run["id"])}
-    for run, length in zip(runs, lengths, strict=True):
+    chosen = {length(run) for run in runs if run.get("games") != _usual_games(run["id"])}
+    rows: dict[str, list[Run]] = {}
+    for run in sorted(runs, key=lambda run: SIGNALS.index(run["signal"])):
         notes = [f"{name}={value}" for name, value in run.get("settings", {}).items()]
-        if "games" in run and length in chosen:
+        if run["signal"] != "reward":
+            notes.append(run["signal"])
+        if "games" in run and length(run) in chosen:
             notes.append(f"{run['games']:,} games")
         if run.get("tuning", {}) is None:
             notes.append(f"rate {run['rate']}")
@@ -147,14 +170,18 @@ def _rows(runs: list[Run]) -> dict[str, list[Run]]:
     return rows
 
 
+def _usual_games(id: str) -> int:
+    return DUEL_GAMES if id == DUEL else training_games(id)
+
+
 def _values(runs: list[Run], column: Column) -> list[float | None]:
     """Each seed's way from chance to the best play, or None if it diverged."""
-    id, signal, measure = column
     values = []
     for run in runs:
-        if (run["id"], run["signal"]) == (id, signal):
-            chance, best = run.get("chance", 1 / COVERS[id]), run.get("best", {}).get(measure, 1)
-            found = run[measure]
+        if run["id"] == column.id:
+            chance = run["chance"] if "chance" in run else 1 / COVERS[column.id]
+            best = run.get("best", {}).get(column.measure, 1)
+            found = run[column.measure]
             values.append(None if found is None else (found - chance) / (best - chance))
     return values
 
@@ -169,11 +196,18 @@ def _cell(values: list[float | None]) -> str:
     return ", ".join(parts)
 
 
+def _size(runs: list[Run]) -> str:
+    """The memory's parameters, on the id where it has the most."""
+    counts = [run["parameters"] for run in runs if run.get("parameters")]
+    return f"{max(counts):,}" if counts else ""
+
+
+def _seeds(cells: list[list[float | None]]) -> str:
+    counts = [len(cell) for cell in cells if cell]
+    fewest, most = min(counts), max(counts)
+    return f"{fewest}" if fewest == most else f"{fewest}-{most}"
+
+
 def _title(column: Column) -> str:
-    id, signal, measure = column
-    words = [id.removeprefix("Tropico").removesuffix("-v0") or "Tropico"]
-    if measure == "right_long":
-        words.append("540")
-    if signal != "reward":
-        words.append(signal)
-    return ", ".join(words)
+    name = column.id.removeprefix("Tropico").removesuffix("-v0") or "Tropico"
+    return name + TITLES[column.measure]

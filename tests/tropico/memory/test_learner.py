@@ -6,11 +6,11 @@ from tropico_env.memory import MEMORIES, data, dataset, learner, protocol
 from tropico_env.memory.trackers import Believer
 
 EASY = "TropicoBlindEasy-v0"
-EXACT = sorted(protocol.COVERS.keys() - {"TropicoHazy-v0", protocol.DUEL})
+EXACT = sorted(protocol.COVERS.keys() - {"TropicoHazy-v0", "TropicoHazyWhat-v0"})
 
 
-def fit(name, id, signal, games, rate):
-    return learner.fit(learner.Experiment(MEMORIES[name], id, signal, games, {}), rate, 0)
+def experiment(name, id, signal="reward", games=None):
+    return learner.Experiment(MEMORIES[name], id, signal, games, {})
 
 
 @pytest.mark.parametrize("id", EXACT)
@@ -59,13 +59,23 @@ def test_the_loss_from_reward_learns_only_whether_the_guess_was_paid():
     ],
 )
 def test_the_learner_teaches_a_memory_and_gives_its_curve(id, signal):
-    agent, curve = fit("per-place", id, signal, protocol.training_games(id) // 10, 0.02)
-    assert learner.accuracy(agent, 54, 20, 2**32) > 0.9
+    short = experiment("per-place", id, signal, protocol.training_games(id) // 10)
+    network, curve = learner.fit(short, 0.02, seed=0)
+    assert learner.accuracy(network, short.environments(54, 20, 2**32)) > 0.9
     assert len(curve) == 16 and curve[0] < 0.5 and curve[-1] > 0.9
 
 
+def test_a_model_never_sees_the_padding_of_a_short_game():
+    recall = experiment("none", "TropicoRecall-v0")
+    minibatches = learner.minibatches(recall, learner.untrained(recall, 0), protocol.STAGES[0], 0)
+    padded = dataset(recall.id, 5, max_rounds=4).observations
+    assert not padded.any(2).all() and padded[:8].any(2).all()
+    for observations in next(minibatches).observations, learner.sample(recall, 5, 4):
+        assert observations.any(2).all()
+
+
 @pytest.mark.slow
-def test_a_general_memory_learns_from_reward_to_follow_540_swaps():
-    id = "TropicoBlind-v0"
-    agent, _ = fit("delta-2", id, "reward", protocol.training_games(id), 0.002)
-    assert learner.accuracy(agent, 540, 30, 2**32) > 0.95
+def test_the_protocol_lets_deltanet_learn_what_came_to_a_place_from_reward():
+    what = experiment("deltanet", "TropicoBlindWhat-v0")
+    network, _ = learner.fit(what, 0.002, seed=0)
+    assert learner.accuracy(network, what.environments(54, 100, 2**32)) > 0.8

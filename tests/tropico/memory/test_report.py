@@ -230,3 +230,13 @@ def test_a_data_set_has_room_for_the_longest_game(settings):
     assert (
         (games.guesses == games.right_places) & (games.guesses >= 0) == (games.rewards > 0)
     ).all()
+
+
+@pytest.mark.parametrize("share_lost", [0.003, 0.1])
+def test_an_interval_covers_a_tracker_that_loses_whole_games(share_lost):
+    rng, truth, covered = np.random.default_rng(0), 1 - share_lost * 8 / 9, 0
+    for _ in range(400):
+        right = np.where(rng.random(200) < share_lost, rng.binomial(54, 1 / 9, 200), 54)
+        accuracy = measure.score(np.full(200, 54), right).accuracy
+        covered += accuracy.low <= truth <= accuracy.high
+    assert covered / 400 >= 0.93

@@ -10,9 +10,10 @@ import pytest
 import torch
 from matplotlib.figure import Figure
 
+import parlour
 from benchmarks import memory as references
 from parlour.support import files
-from tropico_env.memory import Memory, benchmark, data, learner, load, protocol, runs
+from tropico_env.memory import BayesFilter, Memory, benchmark, data, learner, protocol, runs
 from tropico_env.memory import __main__ as command
 from tropico_env.memory.results import Results, published
 
@@ -42,8 +43,8 @@ def write(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setattr(protocol, "TUNING_GAMES", 8)
-    monkeypatch.setattr(protocol, "TESTS", {"right": (54, 8), "right_long": (8, 8)})
+    monkeypatch.setitem(protocol.HORIZONS, "right", protocol.Horizon(54, 8, 8))
+    monkeypatch.setitem(protocol.HORIZONS, "right_long", protocol.Horizon(8, 8, 8))
 
     def write(result="notes, notes[-1]"):
         (tmp_path / "my_model.py").write_text(SOURCE.replace("RESULT", result))
@@ -68,19 +69,22 @@ def main(monkeypatch, *words):
     command.main()
 
 
-@pytest.mark.parametrize("id", [EASY, protocol.DUEL])
-def test_a_seed_fixes_each_task_and_leaves_the_callers_random_numbers_alone(
-    id, write, no_figure, monkeypatch
-):
-    monkeypatch.setattr(protocol, "DUEL_TEST_GAMES", 8)
-    monkeypatch.setitem(protocol.PPO, "n_envs", 4)
+def trained(results, model):
+    file = results.folder / results.runs[0]["agent"]
+    return parlour.load_agent(parlour.Player(file, network=model), EASY, study="each").network
+
+
+def scored_games():
+    return data.environments(EASY, 8, protocol.TEST_DEALS, study="each")
+
+
+def test_a_seed_fixes_a_run_and_leaves_the_callers_random_numbers_alone(write, no_figure):
     biases = []
     for seed in 1, 2:
         np.random.seed(seed)
-        results = sweep(id=id, games=1)
+        results = sweep(games=1)
         assert np.random.random() == np.random.RandomState(seed).random()
-        with np.load(results.folder / results.runs[0]["agent"]) as arrays:
-            biases.append(arrays["memory.news.bias"].tolist())
+        biases.append(trained(results, "my_model:Sum").memory.news.bias.tolist())
     assert biases[0] == biases[1]
 
 
@@ -92,12 +96,13 @@ def test_one_command_gives_a_users_model_its_row_its_curves_and_its_agent(
     main(monkeypatch, *words.split())
     text, printed = (tmp_path / "out/results.md").read_text(), capsys.readouterr()
     assert text in printed.out and "takes roughly 1 minute" in printed.err and "2/2" in printed.err
-    assert "| Sum, 8 games (yours) |" in text and "| delta-2 |" in text
+    assert "| Sum, 8 games (yours) |" in text
     first, second = json.loads((tmp_path / "out/results.json").read_bytes())["runs"]
     assert (first["seed"], second["seed"], len(first["curve"])) == (42, 43, 3)
     assert first["tuning"][str(first["rate"])] == max(first["tuning"].values())
     assert torch.__version__ in first["machine"]
-    right = learner.accuracy(load(tmp_path / "out" / second["agent"]), 54, 8, protocol.TEST_DEALS)
+    network = trained(Results([second], [], folder=tmp_path / "out"), "my_model:Sum")
+    right = learner.accuracy(network, scored_games())
     assert right == pytest.approx(second["right"], abs=1e-5)
     assert (tmp_path / "out/results.png").read_bytes().startswith(b"\x89PNG")
 
@@ -123,18 +128,57 @@ def test_runs_are_reused_only_when_asked(write, no_figure, capsys, monkeypatch):
     assert capsys.readouterr().out.count("| Sum, 8 games, rate 0.01, runs") == 2
 
 
+def test_another_model_of_the_same_name_is_not_resumed(write, no_figure, tmp_path):
+    out = sweep().folder
+    before = {file: file.read_bytes() for file in out.rglob("*.*")}
+    (tmp_path / "edited.py").write_text(SOURCE.replace("RESULT", "notes.tanh(), notes[-1]"))
+    for id in EASY, HAZY:  # Its row would take another id's runs in, too.
+        with pytest.raises(ValueError, match=r"edited:Sum is not the Sum that .* differ by up to"):
+            sweep("edited:Sum", id, out=out, resume=True, seeds=2)
+    assert {file: file.read_bytes() for file in out.rglob("*.*")} == before
+
+    write("notes * 1.0001, notes[-1]  # As another processor might round.")
+    assert len(sweep(out=out, resume=True, seeds=2).runs) == 2
+
+
+def test_a_folder_that_no_benchmark_made_is_not_written_to(write, tmp_path):
+    (tmp_path / "runs").mkdir()
+    (tmp_path / "results.md").write_text("My own notes.")
+    with pytest.raises(ValueError, match="is not the folder of an earlier benchmark"):
+        sweep(out=tmp_path, resume=True)
+    assert (tmp_path / "results.md").read_text() == "My own notes."
+
+
+@pytest.mark.parametrize("rate", [0.01, None])
+def test_a_task_that_fails_does_not_cost_the_others(write, no_figure, rate):
+    write("notes, notes[-1] if self.covers == 4 or len(state) < 8 else {}['late']")
+    message = rf"Sum failed on {HAZY}: KeyError: 'late'\. The finished runs are in out"
+    with pytest.raises(ValueError, match=message):
+        sweep(id=[HAZY, EASY], out="out", rate=rate)
+    assert [run["id"] for run in Results.load("out").runs] == [EASY]
+
+
 def test_other_settings_get_their_own_chance_and_no_published_rows(write, no_figure):
-    results = sweep(covers=16)
+    results = sweep(id="TropicoBlindWhat-v0", covers=16)
     assert results.runs[0]["chance"] == 1 / 16 and results.runs[0]["tuning"] is None
-    assert "| Sum, covers=16, 8 games" in str(results) and "delta-2" not in str(results)
+    assert "| Sum, covers=16, 8 games" in str(results) and "deltanet" not in str(results)
 
 
 def test_hazy_is_scored_against_the_filter_on_the_same_games(write, no_figure):
-    blind, hazy = sweep(id=["TropicoBlindMedium-v0", HAZY], rate=None).runs
-    assert hazy["tuning"] == blind["tuning"]  # One search serves both.
-    best = hazy["best"]["right"]
-    assert best == pytest.approx(data.yardstick_share(HAZY, 8, protocol.TEST_DEALS), abs=1e-5)
-    assert 0.6 < best < 0.95
+    results = sweep(id=HAZY)
+    envs = data.environments(HAZY, 8, protocol.TEST_DEALS)  # The study changes no deal.
+    best = data.share_right(data.play(envs, BayesFilter(HAZY).act))
+    assert results.runs[0]["best"]["right"] == pytest.approx(best, abs=0.02) and 0.6 < best < 0.95
+    assert "| believer (a script) |" in str(results)
+
+
+def test_each_task_is_tuned_on_itself_by_the_mean_of_both_horizons(write, no_figure, monkeypatch):
+    def accuracy(network, envs):
+        return envs.settings.covers / 10 if envs.settings.max_rounds == 54 else 0.1
+
+    monkeypatch.setattr(learner, "accuracy", accuracy)
+    easy, hazy = sweep(id=[EASY, HAZY], rate=None, games=1).runs
+    assert (easy["tuning"]["0.005"], hazy["tuning"]["0.005"]) == (0.25, 0.35)
 
 
 def test_a_model_of_whole_games_scores_as_it_plays_and_may_not_learn_to_look_ahead(
@@ -151,22 +195,14 @@ def test_a_model_of_whole_games_scores_as_it_plays_and_may_not_learn_to_look_ahe
             return self.lstm(observations + self.peek * observations.flip(0))[0]
 
     results = sweep(Whole)
-    agent = load(results.folder / results.runs[0]["agent"])
-    envs = data.environments(EASY, 8, protocol.TEST_DEALS)
-    stepped = data.share_right(learner.play(agent, envs, greedy=True))
+    network = trained(results, Whole)
+    stepped = data.share_right(learner.play(network, scored_games(), greedy=True))
     assert stepped == pytest.approx(results.runs[0]["right"], abs=1e-5)
     Whole.peek = 1
     with pytest.raises(ValueError, match="looks ahead"):
-        learner.accuracy(agent, 54, 8, 0)
+        learner.accuracy(network, scored_games())
     with pytest.raises(ValueError, match=r"Whole cannot run: .*looks ahead"):
         sweep(Whole)
-
-
-@pytest.mark.slow
-def test_the_game_of_two_is_learned_by_ppo_and_scored_against_a_perfect_memory(tmp_path):
-    (found,) = sweep("per-place", protocol.DUEL, games=None, rate=None, out=tmp_path).runs
-    assert found["chance"] < 0.05 < 0.9 < found["wins"] and found["curve"][0] < 0.5
-    assert found["best"]["wins"] == pytest.approx(0.994, abs=0.005)
 
 
 @pytest.mark.slow
@@ -184,14 +220,21 @@ def test_the_results_of_protocol_2_open_and_are_never_mixed(write, no_figure):
     with pytest.raises(ValueError, match="one protocol"):
         Results.load(OLD, sweep().folder)
     Path(shutil.copytree(OLD, "old"), "runs").mkdir()
-    with pytest.raises(ValueError, match="another protocol"):
+    with pytest.raises(ValueError, match="of protocol 4"):
         sweep(out="old", resume=True)
+
+
+def test_the_results_of_protocol_3_keep_their_own_score():
+    old = Results.load(ROOT / "tests/data/release-0.3.0/memory-benchmark")
+    assert old.scores == {"per-place, 40 games, rate 0.02": pytest.approx(-0.0122, abs=1e-4)}
+    assert "| delta-2 | 0.43 |" in str(old) and "| Tropico |" in str(old)
+    assert "Protocol 3" in str(old) and len(old.draw().axes) == 4
 
 
 @pytest.mark.parametrize(
     ("result", "message"),
     [
-        ("notes[..., 1:], notes[-1]", r"its notes must have the shape .*\(7, 5, 48\)"),
+        ("notes[..., 1:], notes[-1]", r"its notes must have the shape .*\(10, 5, 48\)"),
         ("notes, notes", "its state must have the shape"),
         ("notes, torch.cat([state, state], 1)", "its state must have the shape"),
         ("notes", "must return two tensors"),
@@ -201,7 +244,7 @@ def test_the_results_of_protocol_2_open_and_are_never_mixed(write, no_figure):
         ("(notes * 0).sqrt(), notes[-1]", "its gradients are NaN"),
         ("notes.flip(0), notes[-1]", "looks ahead"),
         ("notes, state", "its state lacks something"),
-        ("notes + torch.zeros(200, 1, 1)[: len(notes)], notes[-1]", "up to 1,620 steps: Runtime"),
+        ("notes + torch.zeros(200, 1, 1)[: len(notes)], notes[-1]", "up to 1,624 steps: Runtime"),
         ("nonsense", "NameError"),
     ],
 )
@@ -221,13 +264,13 @@ def test_a_faulty_model_is_named_before_any_work(write, tmp_path, result, messag
         ({"models": "Product"}, ValueError, "MODULE:CLASS. must be one of"),
         ({"models": []}, ValueError, "models is empty"),
         ({"ids": "TropicoDuel-v0"}, ValueError, "each id must be one of"),
-        ({"ids": "Tropico-v0", "signals": "supervised"}, ValueError, "from reward only"),
-        ({"ids": EASY, "device": "gpu"}, ValueError, "device"),
+        ({"ids": "Tropico-v0"}, ValueError, "each id must be one of"),
+        ({"ids": EASY, "device": "cuda:99"}, ValueError, "^cannot use --device cuda:99"),
         ({"ids": EASY, "sead": 1}, (TypeError, ValueError), "sead"),
         ({"max_rounds": 9}, ValueError, "the protocol sets max_rounds"),
         ({"players": 3}, ValueError, "the protocol sets players"),
         ({"ids": EASY, "picks": "player"}, ValueError, "only guesses"),
-        ({"ids": "TropicoShuffle-v0", "notebook": 3}, ValueError, "only guesses"),
+        ({"ids": "TropicoShuffle-v0", "notebook": 3, "study": "all"}, ValueError, "only guesses"),
         ({"ids": EASY, "deck": {"swap_places": 20}}, ValueError, "deck of 540 cards"),
         ({"resume": True}, ValueError, "folder of an earlier benchmark"),
         ({"signals": "labels"}, ValueError, "a signal must be one of"),
@@ -250,63 +293,54 @@ def test_a_model_that_takes_a_references_name_is_not_mistaken_for_it(write, tmp_
 @pytest.mark.parametrize(
     ("accuracy", "best", "tried"),
     [
-        (lambda rate: 0.5 - abs(rate - 0.005), 0.005, [0.002, 0.005, 0.01, 0.02]),
-        (lambda rate: 0.5 - abs(rate - 0.001), 0.001, [0.002, 0.005, 0.01, 0.02, 0.001, 0.0005]),
-        (lambda rate: rate, 0.05, [0.002, 0.005, 0.01, 0.02, 0.05]),
-        (lambda rate: rate if rate < 0.02 else None, 0.01, [0.002, 0.005, 0.01, 0.02]),
-        (lambda rate: 0.5, 0.002, [0.002, 0.005, 0.01, 0.02, 0.001]),
-        (lambda rate: 1 if rate >= 0.005 else 0.99, 0.005, [0.002, 0.005]),
+        (lambda rate: 0.5 - abs(rate - 0.005), 0.005, [0.005, 0.002, 0.01]),
+        (lambda rate: 0.5 - abs(rate - 0.001), 0.001, [0.005, 0.002, 0.001, 0.0005]),
+        (lambda rate: rate, 0.05, [0.005, 0.002, 0.01, 0.02, 0.05]),
+        (lambda rate: rate if rate < 0.02 else None, 0.01, [0.005, 0.002, 0.01, 0.02]),
+        (lambda rate: 0.5, 0.005, [0.005, 0.002, 0.01]),
+        (lambda rate: 0.99 if rate < 0.005 else 0.98, 0.002, [0.005, 0.002]),
     ],
 )
-def test_the_search_follows_the_best_rate_until_it_is_perfect_or_hemmed_in(accuracy, best, tried):
+def test_the_search_follows_the_best_rate_until_it_solves_or_is_hemmed_in(accuracy, best, tried):
     rate, trials = runs.tune(accuracy)
     assert (rate, list(trials)) == (best, tried)
 
 
 def run(model, id, right, seed=0):
     facts = {"model": model, "id": id, "signal": "reward", "seed": seed, "curve": [0, right]}
-    return facts | {"right": right, "right_long": right, "wins": right}
+    return facts | {"right": right, "right_long": right}
 
 
 def test_the_score_runs_from_chance_to_the_best_play_and_needs_every_task():
     made = [run("guess", id, 1 / protocol.COVERS[id]) for id in protocol.TASKS]
     made += [run("some", id, 1) | {"right_long": None} for id in protocol.TASKS]
-    scale = {"chance": 0.2, "best": dict.fromkeys(["right", "right_long", "wins"], 0.8)}
+    scale = {"chance": 0.2, "best": dict.fromkeys(protocol.HORIZONS, 0.8)}
     made += [run("half", id, 0.5) | scale for id in protocol.TASKS] + [run("partial", HAZY, 1)]
+    made += [run("told", id, 1) | {"signal": "supervised"} for id in protocol.TASKS]
     assert Results(made, []).scores == pytest.approx({"guess": 0, "some": 0.5, "half": 0.5})
 
 
 def test_a_chosen_length_that_is_one_tasks_own_keeps_a_model_in_one_row():
-    made = [run("m", id, 1) | {"games": protocol.DUEL_GAMES} for id in protocol.TASKS]
-    assert Results(made, []).scores == {"m, 10,000 games": 1}
+    made = [run("m", id, 1) | {"games": protocol.training_games(HAZY)} for id in protocol.TASKS]
+    assert Results(made, []).scores == {"m, 118,784 games": 1}
 
 
 def test_absent_cells_stay_empty_and_a_name_stays_text():
     own = [run("a|$\\x$\n", id, 1, seed) for id in (EASY, HAZY) for seed in range(3)]
     results = Results(own, [run("gru", EASY, 0.25), run("gru", EASY, 0.625, 1)])
     assert results.table().split("\n")[2:] == [
-        "| gru |  | 0.25 (0.00..0.50) | 0.25 (0.00..0.50) |  | 2 |",
-        r"| a\|\$\\x\$\\n (yours) |  | 1.00 | 1.00 | 1.00 | 3 |",
+        "| gru |  |  |  | 0.25 (0.00..0.50) | 0.25 (0.00..0.50) |  | 2 |",
+        r"| a\|\$\\x\$\\n (yours) |  | 1.00 | 1.00 | 1.00 | 1.00 |  | 3 |",
     ]
     figure = results.draw()
     figure.savefig(io.BytesIO())
     assert [len(axes.lines) for axes in figure.axes] == [3, 3]
 
 
-def test_the_published_results_can_be_chosen_by_id_and_signal(monkeypatch, capsys):
-    main(monkeypatch, "--ids", EASY, "--signals", "supervised")
-    assert (
-        "| score | BlindEasy, supervised | BlindEasy, 540, supervised | seeds |"
-        in capsys.readouterr().out
-    )
-    with pytest.raises(ValueError, match="no such runs are published"):
-        main(monkeypatch, "--ids", HAZY, "--signals", "supervised")
-
-
 def test_the_manual_has_the_published_table_which_needs_no_torch():
     script = "import sys, tropico_env.memory.__main__ as m; m.main(); print('torch' in sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert "| delta-2 |" in printed and printed.endswith("False\n")
+    assert "| deltanet |" in printed and printed.endswith("False\n")
     assert printed.split("\n\n")[0] in (ROOT / "docs/memory.md").read_text("utf-8")
 
 
@@ -314,6 +348,11 @@ def test_the_published_runs_followed_the_protocol():
     for each in published():
         if each["model"] not in references.SCRIPTS:
             assert each["games"] == protocol.training_games(each["id"])
-            if each["id"] != protocol.DUEL:
-                trials = {float(rate): right for rate, right in each["tuning"].items()}
-                assert runs.tune(trials.__getitem__) == (each["rate"], trials)
+            trials = {float(rate): right for rate, right in each["tuning"].items()}
+            assert runs.tune(trials.__getitem__) == (each["rate"], trials)
+
+
+def test_the_published_deltanet_shows_that_the_protocol_is_fair_to_it():
+    wanted = {"model": "deltanet", "id": "TropicoBlindWhat-v0", "signal": "reward"}.items()
+    shares = [run["right"] for run in published() if wanted <= run.items()]
+    assert len(shares) == 3 and min(shares) > 0.8

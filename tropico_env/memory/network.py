@@ -1,19 +1,13 @@
-"""A memory with the head that turns its notes into a choice, and its file."""
+"""A memory with the head that turns its notes into a choice."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from parlour import registry
-from parlour.agents.networks import Blueprint
-from parlour.agents.neural import PolicyAgent
-from parlour.kit import Layout, checks
-from tropico_env.game import GAME
-from tropico_env.memory.models import MEMORIES, NOTES, Memory, build, mlp, name_of
+from parlour.kit import Layout
+from tropico_env.memory.models import NOTES, Memory, build, mlp
 from tropico_env.state import WATCH
-
-FORMAT = 3  # Of saved agents. Format 1 had no `mean`, and 1 and 2 had "nuance" for `context`.
 
 
 class Network(nn.Module):
@@ -67,24 +61,3 @@ class Network(nn.Module):
         places = torch.unflatten(observations[:, : self.table_starts], 1, shape)
         table = observations[:, self.table_starts :]
         return places, table, torch.cat([table, places.amax(1)], 1)
-
-
-class Agent(Network):
-    """A memory model as a player, as the benchmark trains it.
-
-    Args:
-        memory: The model's name or class.
-        id: The id that it learns on.
-        settings: Those that differ from the id's.
-    """
-
-    def __init__(self, memory: str | type[Memory], id: str, settings: dict[str, Any]) -> None:
-        if not isinstance(memory, type):
-            memory = MEMORIES[checks.choice("memory", memory, MEMORIES)]
-        checked = registry.settings_for(GAME, id, settings)
-        super().__init__(memory, checked, GAME.layout(checked))
-        self.recipe: dict[str, Any] = {"memory": name_of(memory), "id": id, "settings": settings}
-        self.settings, self.blueprint = checked, Blueprint(GAME, memory)
-
-    def player(self) -> PolicyAgent:
-        return PolicyAgent(self.blueprint, self.settings, self, None)
