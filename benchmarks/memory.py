@@ -18,7 +18,10 @@ from tropico_env.memory.results import PUBLISHED, Results, Run, published
 MODELS = ["none", "matched-gru", "transformer", "deltanet", "gated-deltanet", "deltaproduct"]
 MODELS += ["challenger", "mirror", "per-place"]
 WITH_LABELS_TOO = ["deltanet", "gated-deltanet", "deltaproduct"]
-SCRIPTS = {"touched (a script)": trackers.TouchTracker, "believer (a script)": trackers.Believer}
+SCRIPTS: dict[str, type[trackers.Yardstick]] = {
+    "touched (a script)": trackers.TouchTracker,
+    "believer (a script)": trackers.Believer,
+}
 
 
 @dataclass

@@ -41,7 +41,7 @@ class DeltaNet(Memory, name="deltanet"):
         steps, games, _ = observations.shape
 
         def project(layer: nn.Linear, *shape: int) -> Tensor:
-            return layer(observations).mT.reshape(steps, *shape, self.HEADS * games)
+            return torch.reshape(layer(observations).mT, (steps, *shape, self.HEADS * games))
 
         queries = functional.silu(project(self.queries, self.KEY, 1))
         keys = functional.silu(project(self.keys, self.UPDATES, self.KEY, 1))
