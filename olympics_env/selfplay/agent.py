@@ -26,7 +26,7 @@ class AfterstateAgent(Agent, kind="afterstate"):
         return greedy(self.forward.returns(observations, masks), masks)
 
     def stored(self) -> AgentFile:
-        return self._file({"width": self.forward.width}, self.forward.weights)
+        return self.as_file({"width": self.forward.width}, self.forward.weights)
 
     @classmethod
     def restored(cls, game: Game, stored: AgentFile) -> Self:

@@ -175,7 +175,8 @@ class Agent(ABC):
         """Make an agent of this `game` from what was `stored`."""
         raise NotImplementedError
 
-    def _file(self, details: dict[str, Any], weights: dict[str, Array]) -> AgentFile:
+    def as_file(self, details: dict[str, Any], weights: dict[str, Array]) -> AgentFile:
+        """Return a file of its kind with these `details` and `weights`, for `stored` to return."""
         settings = as_keywords(self.settings)
         return AgentFile(self._kind, self.game.name, settings, details, weights, self.algorithm)
 

@@ -77,6 +77,11 @@ def run_file(old: Header) -> Header:
     return old | {"files": [*FILES_OF_A_RUN, *logs]}
 
 
+def run_of_checkpoint(options: Header) -> Header:
+    """Stand in for the run.json that self-play did not write in 0.2.0."""
+    return {"options": {"seeds": 1} | options, "files": ["checkpoint.npz", "agent.npz"]}
+
+
 def _self_play_run(old: Header) -> tuple[Header, Header]:
     """Return the options and the progress. Its rounds were games, whose steps are estimated."""
     recipe, done = old["recipe"], old["progress"]

@@ -1,6 +1,7 @@
 """Torch networks as agents."""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -102,36 +103,40 @@ class NetworkAgent(Agent):
         self._states.put(ids, after.cpu().numpy())
         return scores[0].cpu().numpy(), values[0].cpu().numpy()
 
-    def probed(self, observations: Array, seed: int = 0) -> dict[str, Array]:
-        """Return its outputs for observations of (steps, games, size). `seed` fixes any noise."""
+    def probed(self, observations: Array) -> Array:
+        """Return its outputs for observations of (steps, games, size): the logits, then a value."""
         seen = observations if self.has_memory else observations.reshape(-1, observations.shape[2])
-        with repeatable.fork_rng(), torch.no_grad(), eval_mode(self.network):
-            repeatable.seed_everything(seed)
+        with torch.no_grad(), eval_mode(self.network):
             scores, values, _ = forward(self.network, seen)
         if scores.shape[-1] != self.settings.actions:
             wanted = f"logits for {self.settings.actions} actions"
             raise ValueError(f"the network must return {wanted}, not {scores.shape[-1]}")
-        logits = scores.cpu().numpy()
-        # A logit that the network has masked would dwarf all the others.
-        return {"logits": np.where(logits < -1e4, 0, logits), "values": values.cpu().numpy()}
+        return torch.cat([scores, values[..., None]], -1).cpu().numpy()
+
+    def probe(self, observations: Array | None = None) -> dict[str, Array]:
+        """Return some positions with its mean outputs, and the standard error of those means."""
+        if observations is None:
+            observations = probes.observations(self.game, self.settings)
+        with repeatable.fork_rng():  # Any noise must not come out of a run's random numbers.
+            draws = [self.probed(observations), self.probed(observations)]
+            if not np.array_equal(*draws, equal_nan=True):
+                draws += [self.probed(observations) for _ in range(probes.DRAWS - 2)]
+        noise = np.std(draws, axis=0) / math.sqrt(len(draws))
+        return {"observations": observations, "outputs": np.mean(draws, axis=0), "noise": noise}
 
     def change_since(self, probe: dict[str, Array]) -> str | None:
         """Say how its outputs differ from those of this probe, if they do."""
-        for name, now in self.probed(probe["observations"]).items():
-            if change := probes.change(probe[name], now):
+        now = self.probe(probe["observations"])
+        noise = np.hypot(probe["noise"], now["noise"])
+        for name, part in {"logits": np.s_[..., :-1], "values": np.s_[..., -1]}.items():
+            if change := probes.change(probe["outputs"][part], now["outputs"][part], noise[part]):
                 return f"its {name} are not the same for the same positions ({change})"
         return None
-
-    def probe(self) -> dict[str, Array]:
-        """Return some positions with its outputs, or nothing if those are random."""
-        observations = probes.observations(self.game, self.settings)
-        probe = {"observations": observations, **self.probed(observations, seed=1)}
-        return {} if self.change_since(probe) else probe
 
     def stored(self) -> AgentFile:
         device = device_of(self.network).type
         details = _Details(self.blueprint.name, self.blueprint.width, self.critic, device)
-        stored = self._file(msgspec.to_builtins(details), networks.weights_of(self.network))
+        stored = self.as_file(msgspec.to_builtins(details), networks.weights_of(self.network))
         # A game of the user's may bring its own networks, which can be edited like any other.
         return dataclasses.replace(stored, probe=self.probe())
 

@@ -9,6 +9,9 @@ from parlour.engine import CHANCE, Array, Game, Games, Settings, loop
 GAMES, STEPS = 3, 12  # They differ, so that a network which mixes its axes up is found out.
 # Of the largest output. Other processors, and half precision, round by less than this.
 TOLERANCE = 0.01
+MASKING = 50  # An output so large is a network's own mask, and says nothing of the others' size.
+DRAWS = 64  # Of the outputs of a network that is random even when it plays.
+SURPRISE = 6  # Standard errors, which none of a probe's outputs should ever reach by chance.
 
 
 @functools.lru_cache(maxsize=8)
@@ -35,12 +38,17 @@ def observations(game: Game, settings: Settings) -> Array:
     return np.stack(seen)
 
 
-def change(then: Array, now: Array) -> str | None:
-    """Say how these outputs differ, or return None if rounding could explain it."""
+def change(then: Array, now: Array, noise: Array | float = 0.0) -> str | None:
+    """Say how these outputs differ, or return None if rounding, or their noise, could explain it.
+
+    `noise` is the standard error of each difference, for outputs that are means of random ones.
+    """
     if then.shape != now.shape:
         return f"they had the shape {then.shape}, and now have {now.shape}"
-    largest = float(np.abs(then).max(initial=0))
-    difference = float(np.abs(now - then).max(initial=0))
-    if difference <= TOLERANCE * largest + 1e-5:
+    sizes = np.abs(then)
+    largest = float(sizes[sizes < MASKING].max(initial=0))
+    differences = np.abs(now - then)
+    allowed = TOLERANCE * np.maximum(sizes, largest) + SURPRISE * noise + 1e-5
+    if (differences <= allowed).all():
         return None
-    return f"they differ by up to {difference:.2g}, where the largest was {largest:.2g}"
+    return f"they differ by up to {differences.max():.2g}, where the largest was {largest:.2g}"

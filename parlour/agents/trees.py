@@ -14,13 +14,8 @@ from parlour.engine import Array
 
 
 def packed(state: object) -> tuple[Any, dict[str, Array]]:
-    """Return the state as data for JSON, and the arrays that this data names."""
+    """Return the state as data for JSON, and its arrays, each named by its place in the state."""
     arrays: dict[str, Array] = {}
-
-    def kept(array: Array) -> str:
-        name = str(len(arrays))
-        arrays[name] = array
-        return name
 
     def pack(value: object, path: str) -> Any:
         if isinstance(value, np.generic):
@@ -28,10 +23,11 @@ def packed(state: object) -> tuple[Any, dict[str, Array]]:
         if isinstance(value, bool | int | float | str | None):
             return value
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            return {"array": kept(value)}
+            arrays[path] = value
+            return {"array": path}
         if isinstance(value, torch.Tensor):
-            dtype = str(value.dtype).removeprefix("torch.")
-            return {"tensor": [kept(as_array(value)), dtype]}
+            arrays[path] = as_array(value)
+            return {"tensor": [path, str(value.dtype).removeprefix("torch.")]}
         if isinstance(value, Mapping):
             pairs = [[pack(key, path), pack(value[key], f"{path}[{key!r}]")] for key in value]
             return {"dict": pairs}
@@ -43,7 +39,7 @@ def packed(state: object) -> tuple[Any, dict[str, Array]]:
             "tensors, arrays, numbers, strings and None, in dicts, lists and tuples"
         )
 
-    return pack(state, "state_dict()"), arrays
+    return pack(state, "state"), arrays
 
 
 def unpacked(tree: Any, arrays: Mapping[str, Array]) -> Any:

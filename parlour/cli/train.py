@@ -65,12 +65,16 @@ def _add_group(
     fields: list[dataclasses.Field[Any]],
     added: set[str],
 ) -> None:
+    from parlour.training import algorithms
+
     above = ", ".join(options.flag(field.name) for field in fields if field.name in added)
     group = parser.add_argument_group(f"options of {name}", above and f"It also takes {above}.")
     types = typing.get_type_hints(learner.Options)
     for field in fields:
         if field.name not in added:
             keywords = _how_to_read(field.name, options.first_type(types[field.name]))
+            if "type" in keywords and algorithms.takes_none(learner, field.name):
+                keywords["type"] = spelling.value
             keywords |= {"dest": OWN + field.name, "default": argparse.SUPPRESS}
             keywords |= field.metadata.get("argparse", {})
             group.add_argument(options.flag(field.name), help=_help(field), **keywords)

@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from parlour.agents import migrations
+from parlour.agents import agent_file, migrations
+from parlour.players.source import Source
 from parlour.support import checks
 
 FORMAT = 2
@@ -27,6 +28,7 @@ class RunFile(msgspec.Struct):
     options: dict[str, Any]
     files: list[str]  # The names and patterns of those that each seed of the run writes.
     started: str | None = None  # Tells it from an earlier run with the same options.
+    digest: str | None = None  # Its agent has the same. A run from before 0.4 has none.
     finished: bool = False
     steps_done: int = 0
 
@@ -73,12 +75,12 @@ def agents_in(folder: Path) -> list[Path]:
     run = read_run(folder)
     if run is not None:
         return _recorded_agents(folder, run)
+    if seeds := lone_seeds(folder):
+        return _agents_of_lone_seeds(seeds)
     # With no record, it is from a sample script or an earlier release, or is a copy of an agent.
     for pattern in AGENT, "weights.npz", "[!.]*.zip":
         if len(found := list(folder.glob(pattern))) == 1:
             return found
-    if seeds := lone_seeds(folder):
-        return _agents_of_lone_seeds(seeds)
     inside = [*folder.glob("*.zip"), *folder.glob("*.npz")]
     example = f", such as {min(inside)}" if inside else ""
     raise ValueError(f"{folder} is a folder with no single agent: name one in it{example}")
@@ -107,6 +109,11 @@ def _recorded_agents(folder: Path, run: RunFile) -> list[Path]:
         if name := differing_option(expected, own.options):
             found = f"{name}={own.options.get(name)!r}, not {expected.get(name)!r}"
             raise ValueError(f"{inner} is not a seed of the run in {folder}: it has {found}")
+        if own.digest and agent_file.read(inner / AGENT).run != own.digest:
+            raise ValueError(
+                f"{inner / AGENT} is not the agent that its run saved. Name that file to play it, "
+                f"or move it away. {finish}"
+            )
     return [inner / AGENT for inner in seeds.values()]
 
 
@@ -124,5 +131,16 @@ def _agents_of_lone_seeds(seeds: list[Path]) -> list[Path]:
                 f"{seeds[0]} and {seed} are not seeds of one method: the first has {name}={one!r}, "
                 f"and the second {name}={other!r}"
             )
+        if _hashes_in(first) != _hashes_in(run):
+            raise ValueError(
+                f"{seeds[0]} and {seed} are not seeds of one method: the file of their opponent, "
+                "or of their initial agent, changed between them"
+            )
         agents += _recorded_agents(seed, run)
     return agents
+
+
+def _hashes_in(run: RunFile) -> list[str]:
+    """Return the hash of each file that a run read."""
+    sources = msgspec.convert(run.options.get("sources", {}), dict[str, list[Source]])
+    return [sha256 for role in sources.values() for each in role for sha256 in each.sha256.values()]

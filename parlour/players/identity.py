@@ -51,21 +51,23 @@ def change_in_play(then: Source, now: Source) -> str | None:
         return "the game no longer gives the positions on which it was tried, so its rules changed"
     old, old_again, new, new_again = (np.array(list(text)) for text in texts)
     moves = np.count_nonzero(old != " ")
-    changed = np.count_nonzero(old != new)
     if len(then.behaviour) == len(now.behaviour) == 1:
-        if changed <= ROUNDING * moves:
-            return None
-        return f"it now makes another move in {changed:,} of {moves:,} fixed positions"
+        changed = np.count_nonzero(old != new)
+        if changed > ROUNDING * moves:
+            return f"it now makes another move in {changed:,} of {moves:,} fixed positions"
+    elif _draw_differently([old, old_again], [new, new_again], groups=np.cumsum(old == " ")):
+        return f"it now draws its moves with other chances, in {moves:,} fixed positions"
+    return None
 
-    # If it draws from the same chances, its four answers agree as often in any pairing.
-    old_agrees, new_agrees = 1.0 * (old == old_again), 1.0 * (new == new_again)
-    across = sum(1.0 * (one == other) for one in (old, old_again) for other in (new, new_again))
-    groups = np.cumsum(old == " ")
-    other_moves = _surprise(old_agrees + new_agrees - across / 2, groups)
-    other_spread = abs(_surprise(old_agrees - new_agrees, groups))
-    if max(other_moves, other_spread) <= SURPRISE:
-        return None
-    return f"it now draws its moves with other chances, in {moves:,} fixed positions"
+
+def _draw_differently(old: list[Array], new: list[Array], groups: Array) -> bool:
+    """Each has answered twice. With the same chances, any two answers would agree as often."""
+    old_with_itself = np.equal(*old).astype(np.float64)
+    new_with_itself = np.equal(*new).astype(np.float64)
+    old_with_new = np.mean([one == other for one in old for other in new], axis=0)
+    other_moves = _surprise(old_with_itself + new_with_itself - 2 * old_with_new, groups)
+    other_spread = abs(_surprise(old_with_itself - new_with_itself, groups))
+    return max(other_moves, other_spread) > SURPRISE
 
 
 def _surprise(values: Array, groups: Array) -> float:

@@ -1,5 +1,7 @@
 """Tells apart the objects that users hand in as players, without importing torch."""
 
+import inspect
+
 from parlour.agents import Agent
 from parlour.agents.modes import is_instance
 
@@ -10,7 +12,12 @@ def is_player(value: object) -> bool:
 
 
 def searches(player: object) -> bool:
-    return callable(getattr(player, "search", None))
+    """A player of another kind may have a helper named `search`, but not one for a `request`."""
+    search = getattr(player, "search", None)
+    if not callable(search):
+        return False
+    is_another_kind = has_act(player) or callable(player)
+    return not is_another_kind or "request" in inspect.signature(search).parameters
 
 
 def has_act(player: object) -> bool:

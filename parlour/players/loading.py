@@ -1,5 +1,6 @@
 """Players that are spelt as text: `recent,notebook=5`, `model.zip,sample`, `my_module:policy`."""
 
+import contextlib
 import inspect
 import os
 import pkgutil
@@ -96,8 +97,11 @@ def runs_code(player: Player) -> bool:
     file = Path(os.path.expanduser(spelt.policy))
     if not file.exists():
         return bool(IMPORTABLE.fullmatch(spelt.policy))
-    is_a_run = file.is_dir() and (folders.holds_a_run(file) or not spelt.policy.isidentifier())
-    return any(map(_is_sb3_file, folders.agents_in(file) if is_a_run else [file]))
+    if not file.is_dir():
+        return _is_sb3_file(file)
+    with contextlib.suppress(ValueError):  # Nothing can be loaded from such a folder.
+        return any(map(_is_sb3_file, folders.agents_in(file)))
+    return False
 
 
 def _spelt_out(player: Player, game: Game) -> Player:
@@ -110,19 +114,22 @@ def _spelt_out(player: Player, game: Game) -> Player:
 
 
 def _bot_named(spelt: Player, game: Game) -> BotName | None:
-    """A bare word is a bot's name, unless it can only be a folder's."""
+    """Return the bot that a player's text names, or None if it names something to load."""
     word, bots = spelt.policy, ["random", *game.bots]
-    if not checks.flag("the option bot", spelt.options.get("bot", False)):
-        is_a_bot = checks.canonical(word, bots) in bots
-        is_bare = word.isidentifier() or not word
-        if "loader" in spelt.options or not (is_a_bot or (is_bare and not os.path.isdir(word))):
-            return None
-        if is_a_bot and folders.holds_a_run(Path(word)):
+    if checks.flag("the option bot", spelt.options.get("bot", False)):
+        is_meant = True
+    elif "loader" in spelt.options:
+        is_meant = False
+    elif checks.canonical(word, bots) in bots:
+        if folders.holds_a_run(Path(word)):
             raise ValueError(
                 f"{word} is ambiguous, since it is both a bot and a run's folder here: "
                 f"write ./{word} for the run, or {word},bot for the bot"
             )
-    return BotName(checks.choice(f"a bot of {game.name}", word, bots))
+        is_meant = True
+    else:  # A bare word that is no folder was meant for a bot, and the error then lists them.
+        is_meant = not word or (word.isidentifier() and not os.path.isdir(word))
+    return BotName(checks.choice(f"a bot of {game.name}", word, bots)) if is_meant else None
 
 
 def _load(source: str, game: Game, how: FileOptions) -> tuple[Any, Source]:

@@ -5,6 +5,7 @@ import inspect
 import pkgutil
 import typing
 from collections.abc import Mapping
+from dataclasses import MISSING
 from pathlib import Path
 from typing import Any
 
@@ -68,15 +69,22 @@ def option_names(learner: type[Learner]) -> list[str]:
     return [field.name for field in option_fields(learner)]
 
 
+def takes_none(learner: type[Learner], name: str) -> bool:
+    """Say whether None is a value of this option. For any other, it stands for the default."""
+    for field in option_fields(learner):
+        if field.name == name and field.default is not None:
+            return type(None) in typing.get_args(typing.get_type_hints(learner.Options)[name])
+    return False
+
+
 def make_options(learner: type[Learner], values: Mapping[str, Any]) -> Any:
     """Return the learner's options, with these values checked against their types and limits."""
     types = typing.get_type_hints(learner.Options)
     checked = {}
     for field in option_fields(learner):
-        has_default = {field.default, field.default_factory} != {dataclasses.MISSING}
         if field.name in values:
             checked[field.name] = _checked(field, types[field.name], values[field.name])
-        elif not has_default:
+        elif field.default is MISSING and field.default_factory is MISSING:
             raise ValueError(f"{learner.__name__} needs {options.spelt(field.name)}")
     return learner.Options(**checked)
 

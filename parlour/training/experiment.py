@@ -66,56 +66,81 @@ class Experiment:
 
 def prepare(given: dict[str, Any]) -> Experiment:
     """Check the keywords that the user gave, and choose the rest."""
-    config, keywords = split(given)
-    known = algorithms.built_in(registry.game_of(config.id))
-    learner = None if config.algorithm is None else algorithms.find(config.algorithm, known)
+    asked, keywords = split(given)
+    known = algorithms.built_in(registry.game_of(asked.id))
+    learner = None if asked.algorithm is None else algorithms.find(asked.algorithm, known)
     chosen = _take_options(keywords, learner)
     suggestions = [*Config.__annotations__, *algorithms.option_names(learner or known["ppo"])]
-    game, settings = registry.configure_id(config.id, config.settings | keywords, suggestions)
+    game, settings = registry.configure_id(asked.id, asked.settings | keywords, suggestions)
 
-    initial = _initial(config.initial, game, settings)
+    initial = _initial(asked.initial, game, settings)
     if learner is None:
         named = {name: value for name, value in given.items() if value is not None}
         learner = algorithms.find(_usual_algorithm(game, settings, named, initial), known)
-    name = algorithms.name_of(learner, game)
-    for option in chosen:
-        if option not in algorithms.option_names(learner):
-            raise ValueError(f"{options.flag(option)} does not apply to this run of {name}")
+    network = _network(asked, game, settings, initial)
 
-    network = _network(config, game, settings, initial)
-    defaults = dict(learner.defaults(game, settings, network))
-    allowed = {*algorithms.option_names(learner), *algorithms.SHARED, "opponent"}
-    checks.known_names("hyperparameter", defaults, sorted(allowed))
-    width = config.width or (initial.stored.details.get("width") if initial else None)
-    shared = {"steps": config.steps, "width": width}
-    values = defaults | chosen | {key: value for key, value in shared.items() if value}
+    # Each source of values overrides those before it.
+    values = _defaults(learner, game, settings, network)
+    if initial and initial.stored.details.get("width"):
+        values["width"] = initial.stored.details["width"]
+    values.update(_applying(chosen, learner, game))
+    for name in "steps", "width", "opponent":
+        if getattr(asked, name) is not None:
+            values[name] = getattr(asked, name)
     own = algorithms.make_options(learner, values)
-    values |= algorithms.as_data(own)
+    values.update(algorithms.as_data(own))
 
-    module, colon, _ = config.id.rpartition(":")
+    module, colon, _ = asked.id.rpartition(":")
+    steps = values.get("steps") or STEPS
     config = dataclasses.replace(
-        config,
-        id=module + colon + registry.full_id(config.id),
+        asked,
+        id=module + colon + registry.full_id(asked.id),
         settings=as_keywords(settings),
-        algorithm=name,
-        opponent=defaults.get("opponent") if config.opponent is None else config.opponent,
-        steps=values.get("steps") or STEPS,
+        algorithm=algorithms.name_of(learner, game),
+        opponent=values.get("opponent"),
+        steps=steps,
     )
-    assert config.steps
-    network = dataclasses.replace(network, width=values.get("width") or network.width)
-    opponent = _opponent(config, game, settings)
-    device = find_device(config.device)
     return Experiment(
-        config, game, settings, learner, own, config.steps, network, opponent, initial, device
+        config=config,
+        game=game,
+        settings=settings,
+        learner=learner,
+        options=own,
+        steps=steps,
+        network=dataclasses.replace(network, width=values.get("width") or network.width),
+        opponent=_opponent(config, game, settings),
+        initial=initial,
+        device=find_device(config.device),
     )
 
 
 def _take_options(keywords: dict[str, Any], learner: type[Learner] | None) -> dict[str, Any]:
-    """Remove the keywords that are any algorithm's options, and return those with a value."""
+    """Remove the keywords that are any algorithm's options, and return them."""
     learners = [*algorithms.installed().values(), *([learner] if learner else [])]
     names = {name for each in learners for name in algorithms.option_names(each)}
-    taken = {name: keywords.pop(name) for name in list(keywords) if name in names}
-    return {name: value for name, value in taken.items() if value is not None}
+    return {name: keywords.pop(name) for name in list(keywords) if name in names}
+
+
+def _applying(chosen: dict[str, Any], learner: type[Learner], game: Game) -> dict[str, Any]:
+    """Return the chosen options that have a value, or raise if one is another algorithm's."""
+    found = {}
+    for name, value in chosen.items():
+        if value is None and not algorithms.takes_none(learner, name):
+            continue
+        if name not in algorithms.option_names(learner):
+            algorithm = algorithms.name_of(learner, game)
+            raise ValueError(f"{options.flag(name)} does not apply to this run of {algorithm}")
+        found[name] = value
+    return found
+
+
+def _defaults(
+    learner: type[Learner], game: Game, settings: Settings, network: Blueprint
+) -> dict[str, Any]:
+    defaults = dict(learner.defaults(game, settings, network))
+    allowed = {*algorithms.option_names(learner), *algorithms.SHARED, "opponent"}
+    checks.known_names("hyperparameter", defaults, sorted(allowed))
+    return defaults
 
 
 def _usual_algorithm(

@@ -25,7 +25,7 @@ from parlour.training.metrics import EVENTS, METRICS
 CHECKPOINT, CURVE, PICTURE = "checkpoint.npz", "curve.csv", "curve.png"
 OF_ALL_SEEDS = CURVE, PICTURE, RUN  # All that the top folder of several seeds has.
 FILES = CHECKPOINT, AGENT, METRICS, EVENTS, *OF_ALL_SEEDS  # In the order in which they are saved.
-STAGING = ".saving"
+STAGING, LOCK = ".saving", ".saving.lock"
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,8 @@ class Folder:
         try:
             yield staging
             files.write_text(staging / RUN, self._described(facts))
-            (self.whole or self)._take_over(staging)
+            if self.whole or not self.is_current:
+                (self.whole or self)._take_over(staging)
             for name in FILES:
                 if (staging / name).exists():
                     os.replace(staging / name, self.path / name)
@@ -75,22 +76,22 @@ class Folder:
 
     def _take_over(self, staging: Path) -> None:
         """Record that this run is under way, and remove the one that it overwrites, if any."""
-        lock = self.path / f"{STAGING}.lock"
-        is_shared = self.run.options["seeds"] > 1  # The jobs of several seeds may save at once.
-        with filelock.FileLock(lock) if is_shared else contextlib.nullcontext():
+        with self._lock():
             found = folders.read_run(self.path)
-            if found == self.run:
-                return
-            is_replaced = found is not None and found.started != self.run.started
-            if is_shared or is_replaced:
-                files.write_text(staging / "whole.json", self._described({}))
-                if found and is_replaced:
-                    _remove(self.path, found)
-                os.replace(staging / "whole.json", self.path / RUN)
+            files.write_text(staging / "whole.json", self._described({}))
+            if found and found.started != self.run.started:
+                _remove(self.path, found)
+            os.replace(staging / "whole.json", self.path / RUN)
+
+    def _lock(self) -> contextlib.AbstractContextManager[object]:
+        """The jobs of several seeds may save at once."""
+        if self.run.options["seeds"] == 1:
+            return contextlib.nullcontext()
+        return filelock.FileLock(self.path / LOCK)
 
     def close(self) -> None:
         """Call this once no job can save any more."""
-        (self.path / f"{STAGING}.lock").unlink(missing_ok=True)
+        (self.path / LOCK).unlink(missing_ok=True)
 
     def _described(self, facts: dict[str, Any]) -> str:
         versions = {"python": platform.python_version(), "parlour": __version__}
@@ -100,6 +101,7 @@ class Folder:
             "options": self.run.options,
             "versions": versions,
             "started": self.run.started,
+            "digest": self.digest,
             "files": self.run.files,
             "finished": False,
         }
@@ -121,7 +123,9 @@ def claim(path: Path, options: dict[str, Any], overwrite: bool, inputs: Sequence
     _check_all_ours(folder, replaced)
     if not old and (seeds := folders.lone_seeds(path)):
         raise FileExistsError(f"{seeds[0]} is not of a run in {path}: write elsewhere")
-    has_learned = any(file.name in (AGENT, CHECKPOINT) for file in replaced)
+    # A run that failed before its first save has only its run.json and the start of its log.
+    has_learned = any(file.name in (CHECKPOINT, AGENT, CURVE) for file in replaced)
+    has_learned |= old is not None and old.steps_done > 0
     if has_learned and not overwrite:
         raise FileExistsError(f"{path} holds a run: pass --resume, --overwrite or another --out")
     for source in inputs:

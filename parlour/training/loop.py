@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -76,6 +77,8 @@ class Loop:
         if stored and checkpoint:
             self.learner.load_state_dict(trees.unpacked(checkpoint.state, checkpoint.arrays))
             soundness.check_restored(self.learner, stored)
+        # A buffer that is not yet filled may hold NaN from the start.
+        self._unfilled = soundness.with_nan(trees.packed(self.learner.state_dict())[1])
         self._networks = soundness.networks_of(self.learner)
         for network in self._networks:
             ranks.copy_from_first([*network.parameters(), *network.buffers()])
@@ -123,11 +126,13 @@ class Loop:
                 is_on_curve = self.progress.steps * CURVE_POINTS // total > point
                 if is_on_curve:
                     self._check_ranks_agree()
-                goes_on = self._ranks.from_first(lambda: self._record(row, is_on_curve))  # noqa: B023
+                goes_on = self._ranks.from_first(functools.partial(self._record, row, is_on_curve))
                 bar.update(min(self.progress.steps, total) - bar.n)
                 if metrics.SCORE in row:
                     bar.set_postfix(score=row[metrics.SCORE])
             if self._ranks.is_first:  # A resumed run too may have only its files left to write.
+                if self.progress.steps >= total and not self.progress.curve:
+                    self._extend_curve()
                 self._save()
         if is_signalled:  # On another rank.
             raise KeyboardInterrupt
@@ -136,6 +141,7 @@ class Loop:
         self._task.begin(self.progress.iteration + 1)
         clock = time.process_time()
         returned = self.learner.iterate(self.progress.steps / self._experiment.steps)
+        self._ranks.end_iteration()
         for network in self._networks:  # Such as a batch norm's statistics, which each rank moves.
             self._ranks.copy_from_first(network.buffers())
         cpu_seconds = time.process_time() - clock
@@ -161,11 +167,7 @@ class Loop:
     def _record(self, row: Row, is_on_curve: bool) -> bool:
         """Score, log and save as is due, and say whether the callback lets the run go on."""
         if is_on_curve:
-            self._sound_agent()  # Or a match would blame a diverged agent for its moves.
-            games = math.ceil(self._experiment.config.games / CURVE_POINTS)
-            score = self._experiment.score(self.learner.agent(), games, seeds.CURVE)
-            self.progress.curve.append([self.progress.steps, score.mean, score.low, score.high])
-            row[metrics.SCORE] = score.mean
+            row[metrics.SCORE] = self._extend_curve()
         self._log.add(row)
         if is_on_curve or time.monotonic() - self._saved_at > SAVE_EVERY:
             self._save()
@@ -179,6 +181,13 @@ class Loop:
             raise
         return not isinstance(answer, bool | np.bool_) or bool(answer)
 
+    def _extend_curve(self) -> float:
+        self._sound_agent()  # Or a match would blame a diverged agent for its moves.
+        games = math.ceil(self._experiment.config.games / CURVE_POINTS)
+        score = self._experiment.score(self.learner.agent(), games, seeds.CURVE)
+        self.progress.curve.append([self.progress.steps, score.mean, score.low, score.high])
+        return score.mean
+
     def _check_ranks_agree(self) -> None:
         if self._ranks.size == 1:
             return
@@ -191,13 +200,15 @@ class Loop:
     def _sound_agent(self) -> AgentFile:
         agent = self.learner.agent()
         stored = agent.stored()
-        soundness.check_finite(self.learner, agent, stored)
+        soundness.check_finite(agent, stored)
         algorithm = self._experiment.config.algorithm
         return dataclasses.replace(stored, algorithm=algorithm, run=self._folder.digest)
 
     def _save(self) -> None:
         agent = self._sound_agent()
         state, arrays = trees.packed(self.learner.state_dict())
+        if spoiled := soundness.with_nan(arrays) - self._unfilled:
+            raise DivergedError(f"{min(spoiled)} holds NaN")
         progress = dataclasses.asdict(self.progress)
         checkpoint = Checkpoint(self._folder.run.options, progress, state, arrays)
         self._log.flush()

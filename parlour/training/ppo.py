@@ -28,8 +28,8 @@ CLIP_COEF = 0.2
 VF_COEF = 0.5
 MAX_GRAD_NORM = 0.5
 WARM_UP_GAMES = 64  # For each rank.
-# A memory learns from whole games, so its rollouts have no set length.
-WITH_MEMORY = {"steps": 1_000_000, "n_envs": 256, "batch_size": 512, "n_steps": None}
+N_STEPS = 8  # In a rollout. A memory learns from whole games instead.
+WITH_MEMORY = {"steps": 1_000_000, "n_envs": 256, "batch_size": 512}
 
 
 class Minibatch(NamedTuple):
@@ -82,7 +82,9 @@ class PPO(Learner):
         gamma: float = option("the discount for each decision", 1.0, (0, 1))
         gae_lambda: float = option("the lambda of GAE, or of TD(lambda)", 0.8, (0, 1))
         n_envs: int = option("games played at once", 1024, (1, 2**20))
-        n_steps: int | None = option("steps of each in a rollout, without a memory", 8, (1, 2**20))
+        n_steps: int | None = option(
+            f"steps of each in a rollout, without a memory (default: {N_STEPS})", None, (1, 2**20)
+        )
         batch_size: int = option("decisions in a minibatch", 1024, (1, 2**30))
         n_epochs: int = option("passes over each rollout", 1, (1, 1000))
 
@@ -92,7 +94,7 @@ class PPO(Learner):
     def defaults(cls, game: Game, settings: Settings, network: Blueprint) -> dict[str, Any]:
         own = game.training.hyperparameters(settings, network.name)
         if networks.state_shape_of(network.build(settings)) is None:
-            return own
+            return {"n_steps": N_STEPS} | own
         return WITH_MEMORY | own | {"n_steps": None}
 
     def __init__(self, task: Task, options: Options) -> None:
@@ -188,7 +190,8 @@ class PPO(Learner):
         """Learn from these rows of a rollout, and return each metric's mean."""
         logged = defaultdict(list)
         for _ in range(self.options.n_epochs):
-            for some in self._split(rollout, rows):
+            minibatches = self._split(rollout, rows)
+            for some in minibatches:
                 loss = None
                 if len(some):
                     minibatch = self._minibatch(rollout, some, advantages, targets)
@@ -198,7 +201,7 @@ class PPO(Learner):
                     for name, term in terms._asdict().items():
                         logged[name].append(term.item())
                 logged["grad_norm"].append(self.task.update(self.optimizer, loss, MAX_GRAD_NORM))
-        self._update_statistics(rollout, some)
+        self._update_statistics(rollout, minibatches[0])
         return {name: fmean(values) for name, values in logged.items()}
 
     def _split(self, rollout: Rollout, rows: Array) -> list[Array]:
@@ -235,8 +238,8 @@ class PPO(Learner):
     @torch.no_grad()
     def _update_statistics(self, rollout: Rollout, rows: Array) -> None:
         """Let a batch norm, or the like, see some rows in training mode, between two rollouts."""
-        has_statistics = len(self.network.state_dict()) > len(list(self.network.parameters()))
-        if has_statistics and len(rows) > 1:
+        buffers = dict(self.network.named_buffers())
+        if buffers.keys() & self.network.state_dict().keys() and len(rows) > 1:
             self._outputs(rollout, rows)
 
 

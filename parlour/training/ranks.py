@@ -20,6 +20,8 @@ from parlour.support import DivergedError
 
 T = TypeVar("T")
 
+UPDATING, SUMMING, ENDING = range(3)  # What a rank may be about to do within an iteration.
+
 
 class Ranks:
     """This process's place among the ranks, and what it exchanges with the others."""
@@ -53,6 +55,7 @@ class Ranks:
     def total(self, numbers: Sequence[float]) -> list[float]:
         if self.size == 1:
             return list(map(float, numbers))
+        self._check_in_step(SUMMING)
         sums = torch.tensor(list(map(float, numbers)), dtype=torch.float64)
         dist.all_reduce(sums)
         return sums.tolist()
@@ -103,6 +106,22 @@ class Ranks:
                 hooks.enter_context(register_optimizer_step_post_hook(self._after_step))
             yield
 
+    def end_iteration(self) -> None:
+        if self.size > 1:
+            self._check_in_step(ENDING)
+
+    def _check_in_step(self, doing: int) -> None:
+        """Ranks that went on to exchange different things would wait for each other for ever."""
+        counts = torch.zeros(3)
+        counts[doing] = 1
+        dist.all_reduce(counts)
+        if counts[doing] != self.size:
+            raise ValueError(
+                "the ranks are out of step: in each iteration, all must step their optimisers as "
+                "often. Let task.total decide how often, and pass task.update None for a loss "
+                "that a rank does not have"
+            )
+
     def _before_step(self, optimizer: Optimizer, *_: object) -> None:
         if self.size > 1 and not self._steps_under_way:
             self._average(_parameters(optimizer))
@@ -113,6 +132,7 @@ class Ranks:
 
     def _average(self, parameters: list[Tensor]) -> None:
         """One message holds every gradient, and then a count of the ranks that have each."""
+        self._check_in_step(UPDATING)
         gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
         present = torch.tensor([float(p.grad is not None) for p in parameters])
         device = parameters[0].device

@@ -109,6 +109,7 @@ class Collector:
     def __init__(self, task: Task, network: nn.Module, n_envs: int) -> None:
         self.games = task.batch(n_envs)
         self.network = network
+        self.rng = task.rng
         self.seats = task.settings.players if task.self_play else 1  # That it plays in each game.
         self.lanes = len(self.games) * self.seats
         state_shape = networks.state_shape_of(network)
@@ -166,7 +167,7 @@ class Collector:
         logprobs = masked_logprobs(logits, torch.from_numpy(legal))
         if logprobs.isnan().any():
             raise DivergedError("its network's logits are NaN")
-        gumbel = -torch.log(-torch.log(torch.rand_like(logprobs)))
+        gumbel = torch.from_numpy(self.rng.gumbel(size=logprobs.shape))
         drawn = (logprobs + gumbel).argmax(1)
         actions[playing[choosing]] = drawn.numpy()
         chosen = logprobs.gather(1, drawn[:, None])[:, 0]

@@ -5,14 +5,15 @@ import dataclasses
 import functools
 from collections.abc import Iterator
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
+
+import torch
 
 from parlour.agents.repeatable import one_thread, seed_everything
 from parlour.support import extras, files, jobs
-from parlour.training import algorithms, config, finishing, resuming, soundness
+from parlour.training import algorithms, config, finishing, recording, resuming, soundness
 from parlour.training.experiment import Experiment, prepare
-from parlour.training.folder import Folder, claim, latest, reopened
+from parlour.training.folder import Folder, claim, latest
 from parlour.training.loop import Callback, Loop
 from parlour.training.ranks import Ranks, joined
 from parlour.training.result import Run
@@ -40,9 +41,10 @@ def _within_memory() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "allocate" not in str(error):
+        has_own_type = isinstance(error, MemoryError | torch.cuda.OutOfMemoryError)
+        if not (has_own_type or "DefaultCPUAllocator" in str(error)):  # Torch gives that one none.
             raise
-        cure = "lower --n-envs, --n-steps, --batch-size or --width"
+        cure = "lower the number of games, the size of a minibatch or the network's width"
         raise ValueError(f"this run does not fit in memory: {cure}") from error
 
 
@@ -51,40 +53,43 @@ def _open(
 ) -> tuple[Experiment, Folder]:
     """Return the experiment and its folder, which is locked until `held` is closed."""
     asked, _ = config.split(given)
-    out = None if asked.out is None else files.path(asked.out, "out")
-
-    def lock(path: Path) -> Path:
-        held.enter_context(files.locked(path))
-        return path
-
-    def read() -> resuming.Stored | None:
-        if out and asked.id and resuming.is_new(out):
-            return None
-        return resuming.read(lock(out or latest()))
-
-    stored = ranks.from_first(read) if asked.resume else None
-    if not (stored or asked.id):
-        raise ValueError("name the game to train for, such as olympics or tropico")
-    experiment = prepare(resuming.keywords_for(stored, given) if stored else given)
+    stored = ranks.from_first(lambda: _run_to_resume(asked, held))
     if stored:
+        experiment = prepare(resuming.keywords_for(stored, given))
         resuming.check_settings(stored, experiment)
-    experiment = _tried(experiment, callback, ranks)
-
-    def open_folder() -> Folder:
-        if stored:
-            options = resuming.checked_options(stored, experiment, given)
-            return reopened(stored.path, stored.run, options)
-        options = resuming.stored_options(experiment)
-        sources = [*options["sources"]["opponent"], *options["sources"]["initial"]]
-        inputs = [file for source in sources for file in source["sha256"]]
-        path = out or files.new_folder(experiment.game.name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return claim(lock(path), options, asked.overwrite, inputs)
-
-    folder = ranks.from_first(open_folder)
+        experiment = _tried(experiment, callback, ranks)
+        folder = ranks.from_first(lambda: resuming.reopened(stored, experiment, given))
+    elif asked.id:
+        experiment = _tried(prepare(given), callback, ranks)
+        folder = ranks.from_first(lambda: _new_folder(experiment, held))
+    else:
+        raise ValueError("name the game to train for, such as olympics or tropico")
     if ranks.is_first:
         held.callback(folder.close)
     return experiment, folder
+
+
+def _run_to_resume(asked: config.Config, held: ExitStack) -> resuming.Stored | None:
+    if not asked.resume:
+        return None
+    path = latest() if asked.out is None else files.path(asked.out, "out")
+    if asked.id and resuming.is_new(path):
+        return None
+    held.enter_context(files.locked(path))
+    return resuming.read(path)
+
+
+def _new_folder(experiment: Experiment, held: ExitStack) -> Folder:
+    asked, options = experiment.config, recording.stored_options(experiment)
+    if asked.out is None:
+        path = files.new_folder(experiment.game.name)
+    else:
+        path = files.path(asked.out, "out")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    held.enter_context(files.locked(path))
+    sources = [source for role in recording.PLAYERS for source in recording.sources(options, role)]
+    inputs = [file for source in sources for file in source.sha256]
+    return claim(path, options, asked.overwrite, inputs)
 
 
 def _tried(experiment: Experiment, callback: Callback | None, ranks: Ranks) -> Experiment:

@@ -1,16 +1,16 @@
 """Checks that what a run saves is what it trained, and is worth keeping."""
 
 import hashlib
-from collections.abc import Iterator
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from parlour.agents import Agent, AgentFile, networks, probes, trees
+from parlour.agents import Agent, AgentFile, networks, trees
 from parlour.agents.devices import device_of
 from parlour.agents.neural import NetworkAgent, PolicyAgent
 from parlour.agents.repeatable import seed_everything
+from parlour.engine import Array
 from parlour.support import DivergedError, checks
 from parlour.training.learner import Learner
 
@@ -25,10 +25,10 @@ def check_new(learner: Learner) -> None:
             f"{type(learner).__name__}.agent() must return a parlour.Agent, such as one from "
             f"task.policy_agent or task.q_agent, not {checks.shown(agent)}"
         )
-    agent.stored()
+    stored = agent.stored()
     trees.packed(learner.state_dict())
     if isinstance(agent, NetworkAgent):
-        if not _gives_numbers(agent):
+        if not _gives_numbers(stored):
             raise ValueError(
                 f"the network {agent.blueprint.name} gives NaN or infinite outputs before it has "
                 "learned anything"
@@ -37,13 +37,22 @@ def check_new(learner: Learner) -> None:
             _check_weights_are_all(agent)
 
 
-def check_finite(learner: Learner, agent: Agent, stored: AgentFile) -> None:
-    """Raise unless its networks and optimisers hold only numbers. A save must not spread NaN."""
-    has_numbers = all(np.isfinite(array).all() for array in _learned(agent, stored))
-    if not (has_numbers and all(tensor.isfinite().all() for tensor in _learning(learner))):
-        raise DivergedError("its weights, or its optimiser's, are NaN or infinite")
-    if isinstance(agent, NetworkAgent) and not _gives_numbers(agent):
+def check_finite(agent: Agent, stored: AgentFile) -> None:
+    """Raise unless an agent's weights and outputs are numbers, since a save must not spread NaN."""
+    if isinstance(agent, NetworkAgent):  # An attention mask among its buffers may well hold -inf.
+        weights = list(map(trees.as_array, agent.network.parameters()))
+    else:
+        weights = list(stored.weights.values())
+    if not all(np.isfinite(array).all() for array in weights):
+        raise DivergedError("its weights are NaN or infinite")
+    if not _gives_numbers(stored):
         raise DivergedError("its network's outputs are NaN or infinite")
+
+
+def with_nan(arrays: dict[str, Array]) -> set[str]:
+    return {
+        name for name, each in arrays.items() if each.dtype.kind == "f" and np.isnan(each).any()
+    }
 
 
 def check_restored(learner: Learner, checkpoint: AgentFile) -> None:
@@ -69,37 +78,18 @@ def digest(stored: AgentFile) -> str:
 
 
 def networks_of(learner: Learner) -> list[nn.Module]:
-    return [value for value in _attributes(learner) if isinstance(value, nn.Module)]
-
-
-def _attributes(learner: Learner) -> Iterator[object]:
-    """Yield a learner's attributes, and the members of those that are short lists or dicts."""
+    """Return the networks among a learner's attributes, and in those that are lists or dicts."""
+    found = []
     for value in vars(learner).values():
-        members = list(value.values()) if isinstance(value, dict) else value
-        is_short = isinstance(members, list | tuple) and len(members) <= 64
-        yield from members if is_short else [value]
+        members = value.values() if isinstance(value, dict) else value
+        for member in members if isinstance(value, dict | list | tuple) else [value]:
+            if isinstance(member, nn.Module):
+                found.append(member)
+    return found
 
 
-def _learned(agent: Agent, stored: AgentFile) -> Iterator[np.ndarray]:
-    """A torch network's buffers are left out, since an attention mask may well hold -inf."""
-    if isinstance(agent, NetworkAgent):
-        yield from map(trees.as_array, agent.network.parameters())
-    else:
-        yield from stored.weights.values()
-
-
-def _learning(learner: Learner) -> Iterator[Tensor]:
-    for value in _attributes(learner):
-        if isinstance(value, nn.Module):
-            yield from value.parameters()
-        elif isinstance(value, torch.optim.Optimizer):
-            for moments in value.state.values():
-                yield from filter(torch.is_tensor, moments.values())
-
-
-def _gives_numbers(agent: NetworkAgent) -> bool:
-    outputs = agent.probed(probes.observations(agent.game, agent.settings))
-    return all(np.isfinite(array).all() for array in outputs.values())
+def _gives_numbers(stored: AgentFile) -> bool:
+    return all(np.isfinite(array).all() for array in stored.probe.values())
 
 
 def _check_weights_are_all(agent: NetworkAgent) -> None:
@@ -122,7 +112,7 @@ def _check_weights_are_all(agent: NetworkAgent) -> None:
         for weights in first.network.parameters():
             weights.add_(STIR * torch.randn(weights.shape).to(weights))
     networks.load_weights(second.network, networks.weights_of(first.network))
-    if (probe := first.probe()) and second.change_since(probe):
+    if second.change_since(first.probe()):
         raise ValueError(
             f"the network {agent.blueprint.name} has weights outside its state_dict, so its saved "
             "agent would not be the one that was trained. The likely cause is a layer in a plain "

@@ -175,10 +175,17 @@ def test_an_edit_to_a_network_is_refused_only_if_it_changes_how_it_plays(write_m
         parlour.train(out="own", resume=True, network="mine:Mine", steps=256)
 
 
-def test_a_network_whose_outputs_are_random_still_loads(write_mine):
-    write_mine(
-        MINE.replace(
-            "(observations)\n", "(observations) + nn.init.normal_(self.body[0].bias.data * 0)\n"
-        )
-    )
-    assert parlour.train("olympics", network="mine:Mine", **TINY, **SMALL).finished
+@pytest.mark.parametrize(
+    "quirk",
+    [
+        ("self.body(observations)", "nn.functional.dropout(self.body(observations), 0.1)"),
+        ("self.actor(hidden)", "self.actor(hidden) - 1e4 * (observations[:, :5] > 0.5)"),
+    ],
+    ids=["it is random", "it masks its logits"],
+)
+def test_an_edit_is_found_in_a_network_whose_outputs_could_hide_it(quirk, write_mine):
+    write_mine(MINE.replace(*quirk))
+    parlour.train("olympics", network="mine:Mine", out="own", **TINY, **SMALL)
+    write_mine(MINE.replace(*quirk).replace("ReLU", "Sigmoid"))
+    with pytest.raises(ValueError, match="logits are not the same"):
+        parlour.load_agent("own,network=mine:Mine", "olympics", **SMALL)

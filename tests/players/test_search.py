@@ -103,3 +103,14 @@ def test_bot_actions_takes_any_player_that_has_no_memory():
     assert (games.bot_actions(lambda _, masks: masks.argmax(1)) == turn.mask.argmax(1)).all()
     with pytest.raises(TypeError, match="cannot have its own notebook"):
         games.bot_actions("recent,notebook=5")
+
+
+def test_a_player_with_act_may_have_a_helper_that_is_named_search():
+    class Own:
+        def act(self, observations, masks, ids, starts):
+            return self.search(masks)
+
+        def search(self, masks):
+            return masks.argmax(1)
+
+    assert parlour.match("tropico", [Own(), "recent"], 2).games == 2

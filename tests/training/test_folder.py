@@ -13,7 +13,7 @@ import parlour
 from parlour.training import loop
 from parlour.training.ppo import PPO
 from tests.agents.test_agents import MINE, TRAINED
-from tests.training.runs import SMALL, TINY, checkpoint, contents, same, table, weights
+from tests.training.runs import DATA, SMALL, TINY, checkpoint, contents, same, table, weights
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 
@@ -37,7 +37,7 @@ def spoil_the_weights(learner):
 
 
 def spoil_the_optimiser(learner):
-    learner.optimizer.state[learner.network.value.bias]["exp_avg_sq"] += torch.inf
+    learner.optimizer.state[learner.network.value.bias]["exp_avg_sq"] += torch.nan
 
 
 @pytest.mark.parametrize("spoil", [spoil_a_gradient, spoil_the_weights, spoil_the_optimiser])
@@ -103,6 +103,23 @@ def test_one_command_starts_a_run_and_then_goes_on_with_it():
         parlour.train(out="new", resume=True)
 
 
+def test_a_run_is_not_cut_to_less_than_a_seed_has_learned():
+    train(seeds=2, steps=6400, callback=lambda row: row["steps"] < 192)
+    parlour.train(out="run", resume=True, steps=64)
+    assert [checkpoint(f"run/seed-{seed}").progress["steps"] for seed in range(2)] == [192, 192]
+    assert json.loads(Path("run/run.json").read_bytes())["options"]["steps"] == 192
+
+    shutil.copy("run/seed-0/agent.npz", "run/seed-1")
+    with pytest.raises(ValueError, match=r"seed-1/agent\.npz is not the agent that its run saved"):
+        parlour.match("olympics", ["run", "random"], 20, **SMALL)
+
+
+def test_a_run_whose_weights_were_cleared_away_keeps_its_results():
+    shutil.copytree(TRAINED / "ppo", "run", ignore=shutil.ignore_patterns("*.npz"))
+    with pytest.raises(FileExistsError, match="holds a run"):
+        train()
+
+
 def test_a_lost_seed_is_trained_again_by_resuming():
     train(seeds=2)
     before = weights("run/seed-1")
@@ -140,11 +157,14 @@ def test_a_folder_whose_parts_disagree_is_refused_and_left_alone(damage, message
         ("algorithm", "trap:DQN", "--algorithm trap:DQN"),
         ("opponent", "trap:policy", "--opponent trap:policy"),
         ("opponent", "run.json,loader=trap:load", "--opponent run.json,loader=trap:load"),
+        ("opponent", "rival", "--opponent rival"),
         ("initial", "a.npz,network=trap:Net", "--initial a.npz,network=trap:Net"),
     ],
 )
 def test_resuming_imports_nothing_that_only_the_folder_names(option, value, words, monkeypatch):
     Path("run").mkdir()
+    Path("rival").mkdir()
+    shutil.copy(DATA / "release-0.2.0/plain.zip", "rival")
     run = json.loads((TRAINED / "stopped/run.json").read_bytes())
     Path("run/run.json").write_text(json.dumps(run | {"steps_done": 0}))
     edit_options("run", **{option: value})

@@ -28,6 +28,7 @@ class Idle(parlour.Learner):
         games_at_once: int = 8
         layers: tuple[int, ...] = (1,)
         greedy: bool = True
+        clip: float | None = 0.5
 
     def __init__(self, task, options):
         super().__init__(task, options)
@@ -81,12 +82,13 @@ def test_the_example_runs_when_copied_alone_and_its_agent_plays_without_it(capsy
 
 
 def test_resuming_gives_back_the_whole_state_and_new_deals():
-    train(out="run", steps=16, layers=[3, 4], greedy=False)
+    train(out="run", steps=16, layers=[3, 4], greedy=False, clip=None)
     with pytest.raises(ValueError, match=r"layers=\[3, 4\], not \[5\]"):
         parlour.train(out="run", resume=True, algorithm=Idle, layers=[5])
     parlour.train(out="run", resume=True, algorithm=Idle, steps=32)
     assert [row["kept"] for row in table("run/metrics.csv")] == [1, 2, 3, 4]
     saved = checkpoint("run")
+    assert saved.options["clip"] is None
     seen = trees.unpacked(saved.state, saved.arrays)["seen"]
     assert not np.array_equal(seen[0], seen[2])
 
@@ -104,7 +106,7 @@ def test_a_state_comes_back_as_it_was():
 def test_each_seed_of_a_users_algorithm_has_its_own_deals():
     run = train(seeds=2, out="run", steps=8)
     first, second = (checkpoint(f"run/seed-{seed}").arrays for seed in range(2))
-    seen = max(first, key=int)  # The last array of the state.
+    seen = "state['seen'][0]"
     assert "seed 1" in run.scores and not np.array_equal(first[seen], second[seen])
 
 

@@ -54,6 +54,17 @@ for name, keywords in {
 }.items():
     parlour.train("olympics", out=name, **small, **keywords)
     torch.save(made[0].stored().weights, f"{name}-{os.environ['RANK']}.pt")
+
+class Uneven(Direct):
+    def iterate(self, progress):
+        for _ in range(self.task.rank):
+            super().iterate(progress)
+        return super().iterate(progress)
+
+try:
+    parlour.train("olympics", algorithm=Uneven, out="uneven", **small)
+except ValueError as error:
+    Path(f"error-{os.environ['RANK']}").write_text(str(error))
 """
 
 
@@ -95,6 +106,7 @@ def test_two_ranks_make_the_iterations_of_one_and_hold_the_same_network():
 
     assert [row["steps"] for row in table("ppo/metrics.csv")] == [512, 1024]
     assert [row["steps"] for row in table("direct/metrics.csv")] == [64, 128, 192, 256]
+    assert all("out of step" in Path(f"error-{rank}").read_text() for rank in range(2))
     for name in "ppo", "memory", "afterstate", "direct":
         for rank in range(2):
             assert same(weights(name), torch.load(f"{name}-{rank}.pt", weights_only=False))
