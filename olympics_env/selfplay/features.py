@@ -127,13 +127,15 @@ def describe_moves(reader: Reader, observations: Array, masks: Array) -> Positio
     tables = np.empty((count, PER_TABLE + players * PER_ROW), np.float32)
     won = np.empty(count, np.bool_)
     room = Positions(runs, owners, tables, won)
-    used = _fill(room, observations, masks, reader.offsets[0], boards[0])
+    used = _fill(room, observations, masks, reader.offsets, boards)
     return Positions(runs[:used], owners[:used], tables, won)
 
 
 @kernel
-def _fill(room: Positions, observations: Array, masks: Array, at: State, board: State) -> int:
+def _fill(room: Positions, observations: Array, masks: Array, offsets: Array, boards: Array) -> int:
     """Write the positions into `room`, and count their runs."""
+    # A record does not keep its array alive, so the caller must pass the array itself.
+    at, board = offsets[0], boards[0]
     position = used = 0
     for game in range(len(masks)):
         _read(observations[game], at, board)

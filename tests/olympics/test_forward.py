@@ -1,7 +1,10 @@
 """The compiled forward pass of the afterstate network, and the features that it reads."""
 
 import hashlib
+import os
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -94,6 +97,20 @@ def test_mirror_images_tie(three):
     actions = [7, 6, 5, 4, 3, 2, 1, 0, 8, 9]
     chances = forward.chances(observations, masks)
     assert (forward.chances(mirrored, masks[:, actions]) == chances[:, actions]).all()
+
+
+def test_it_reads_no_memory_that_it_has_freed():
+    script = """if True:
+        import parlour
+        turn = parlour.batch("olympics_env:OlympicsThree-v0", 40, seed=0).reset()
+        agent = parlour.load_agent("champion", "olympics_env:OlympicsThree-v0")
+        print(agent.evaluate(turn.observation, turn.mask).values.tolist())
+    """
+    # With this variable, glibc overwrites what is freed.
+    variables = [os.environ | {"MALLOC_PERTURB_": byte} for byte in ("0", "165")]
+    command = sys.executable, "-c", script
+    plain, overwritten = (subprocess.check_output(command, env=each) for each in variables)
+    assert plain == overwritten
 
 
 @pytest.mark.parametrize("bias", [np.zeros(3), np.zeros(4, int), np.full(4, np.nan), [1e39] * 4])
