@@ -26,7 +26,8 @@ class Prediction:
     """The return that the mover expects from here on, in the game's own units. It is None for an
     agent with no critic."""
     action_values: Array | None = None
-    """The same after each action, and -inf where it is illegal. Not every agent has them."""
+    """The same after each action, and -inf where it is illegal. Not every agent has them. The
+    value of one that does is that of its best action."""
 
 
 def softmax(logits: Array, masks: Array) -> Array:
@@ -148,7 +149,7 @@ class Agent(ABC):
         if not changed or (transfer and has_same_shapes):
             return None
 
-        cure = "Choose the id or the settings that it learned on"
+        cure = "Choose the id that it learned on, or give those settings"
         if set(changed) <= set(game.perception):
             option = ",".join(f"{name}={then[name]}" for name in changed)
             cure += f", or give it its own perception with the option {option}"
@@ -189,10 +190,11 @@ class Agent(ABC):
         games = observations.shape[:1]
         if shapes != ((*games, self._size), (*games, self.settings.actions)):
             seen = _listed(as_keywords(self.settings), self.game.perception)
+            is_a_batch = observations.ndim == 2
             raise ValueError(
                 f"{self.name} takes observations of (games, {self._size}) and masks of (games, "
                 f"{self.settings.actions}), not {shapes[0]} and {shapes[1]}"
-                + (f": it perceives {seen}" if seen else "")
+                + (f": it perceives {seen}" if seen and is_a_batch else "")
             )
         if not masks.any(1).all():
             raise ValueError(f"the mask of game {masks.any(1).argmin()} has no legal action")

@@ -2,7 +2,9 @@
 
 import argparse
 import sys
+import traceback
 from collections.abc import Sequence
+from pathlib import Path
 
 from parlour import scripts
 from parlour.cli import match, play, plot, replay, review, train
@@ -31,9 +33,23 @@ def _run(args: argparse.Namespace) -> int:
     except (Exception, SystemExit) as error:  # A policy's sys.exit(0) must not pass a gate.
         if args.traceback:
             scripts.show_traceback()
-        if isinstance(error, scripts.BAD_INPUT):
+        is_bad_input = isinstance(error, scripts.BAD_INPUT)
+        place = _place_in_users_code(error)
+        if is_bad_input and (place is None or isinstance(error, BrokenPipeError)):
             raise
-        raise ValueError(f"{type(error).__name__}: {error} (--traceback shows where)") from error
+        fault = str(error) if is_bad_input else f"{type(error).__name__}: {error}"
+        hint = f"at {place}; --traceback shows more" if place else "--traceback shows where"
+        raise ValueError(f"{fault} ({hint})") from error
+
+
+def _place_in_users_code(error: BaseException) -> str | None:
+    """Return the last line that the error, or its cause, passed in a module of this folder."""
+    place = None
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        file = Path(frame.f_code.co_filename)
+        if file.parent == Path.cwd():
+            place = f"{file.name}, line {line}"
+    return (error.__cause__ and _place_in_users_code(error.__cause__)) or place
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

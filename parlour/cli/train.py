@@ -52,23 +52,25 @@ def add_algorithms(parser: argparse.ArgumentParser, words: list[str]) -> None:
         learners = {name: learner} | learners
 
     added = set(algorithms.SHARED)
-    for name, learner in learners.items():
-        fields = algorithms.option_fields(learner)
-        _add_group(parser, name, learner, fields, added)
-        added.update(field.name for field in fields)
+    for number, (name, learner) in enumerate(learners.items()):
+        # The others' flags are still read, so that the error can say that they do not apply.
+        _add_group(parser, name, learner, added, is_shown=number == 0 or not named)
+        added.update(algorithms.option_names(learner))
 
 
 def _add_group(
     parser: argparse.ArgumentParser,
     name: str,
     learner: type[Learner],
-    fields: list[dataclasses.Field[Any]],
     added: set[str],
+    is_shown: bool,
 ) -> None:
     from parlour.training import algorithms
 
+    fields = algorithms.option_fields(learner)
     above = ", ".join(options.flag(field.name) for field in fields if field.name in added)
-    group = parser.add_argument_group(f"options of {name}", above and f"It also takes {above}.")
+    about = f"It also takes {above}." if above and is_shown else None
+    group = parser.add_argument_group(f"options of {name}", about)
     types = typing.get_type_hints(learner.Options)
     for field in fields:
         if field.name not in added:
@@ -77,12 +79,15 @@ def _add_group(
                 keywords["type"] = spelling.value
             keywords |= {"dest": OWN + field.name, "default": argparse.SUPPRESS}
             keywords |= field.metadata.get("argparse", {})
-            group.add_argument(options.flag(field.name), help=_help(field), **keywords)
+            text = _help(field) if is_shown else argparse.SUPPRESS
+            group.add_argument(options.flag(field.name), help=text, **keywords)
 
 
 def _how_to_read(name: str, kind: Any) -> dict[str, Any]:
     if kind is bool:
         return {"action": argparse.BooleanOptionalAction}
+    if typing.get_origin(kind) is typing.Literal:
+        return {"type": spelling.value, "choices": typing.get_args(kind)}
     if kind in (int, float):
         return {"type": kind, "metavar": "N"}
     return {"type": str if kind is str else spelling.value, "metavar": name.upper()}

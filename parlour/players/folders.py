@@ -86,6 +86,21 @@ def agents_in(folder: Path) -> list[Path]:
     raise ValueError(f"{folder} is a folder with no single agent: name one in it{example}")
 
 
+def modules_named(options: dict[str, Any]) -> dict[str, list[str]]:
+    """Return those of a run's own options that name a module, each with its value in a list."""
+    names = "id", "algorithm", "network"
+    return {name: [options[name]] for name in names if ":" in str(options.get(name))}
+
+
+def resume_command(folder: Path, named: dict[str, list[str]]) -> str:
+    """Return the command that resumes a run, and repeats each of these options."""
+    words = ["parlour", "train"]
+    for name, values in named.items():
+        for value in values:
+            words += [value] if name == "id" else [f"--{name}", value]
+    return shlex.join([*words, "--resume", "--out", str(folder)])
+
+
 def differing_option(one: dict[str, Any], other: dict[str, Any], *ignored: str) -> str | None:
     """Return the name of an option in which two runs differ, as far as learning goes."""
     for name in sorted({*one, *other} - {*INCIDENTAL, *ignored, "sources"}):
@@ -95,7 +110,7 @@ def differing_option(one: dict[str, Any], other: dict[str, Any], *ignored: str) 
 
 
 def _recorded_agents(folder: Path, run: RunFile) -> list[Path]:
-    finish = f"Finish it with `parlour train --resume --out {shlex.quote(str(folder))}`"
+    finish = f"Finish it with `{resume_command(folder, modules_named(run.options))}`"
     seeds = seed_folders(folder, run.options)
     if not run.finished:
         agents = [seed / AGENT for seed in seeds.values() if (seed / AGENT).is_file()]

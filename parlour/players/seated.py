@@ -47,7 +47,7 @@ class Seated:
 def load_agent(player: Any, id: str, **settings: Any) -> Agent:
     """Return a player that has a network or exact values as an `Agent`, which can `evaluate`.
 
-    The agent's `settings` say what it perceives, so make its games with those.
+    Its `settings` say what it perceives, so make its games with `**vars(agent.settings)`.
 
     Args:
         player: A saved agent or its run's folder, an SB3 model or its file, a bot such as

@@ -1,6 +1,6 @@
 """Counts the returns and the lengths of a learner's games as they end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,16 +12,17 @@ from parlour.players import Runner
 
 @dataclass
 class Episodes:
-    """The sums over the games that have ended."""
+    """The sums over the games that have ended, and the steps of all games."""
 
     count: int = 0
     returns: float = 0.0
     lengths: int = 0
+    steps: int = 0
 
     def taken(self) -> "Episodes":
         """Return the sums so far, and start again from 0."""
-        sums = Episodes(self.count, self.returns, self.lengths)
-        self.count, self.returns, self.lengths = 0, 0.0, 0
+        sums = replace(self)
+        self.count, self.returns, self.lengths, self.steps = 0, 0.0, 0, 0
         return sums
 
 
@@ -45,6 +46,7 @@ class CountingRunner(Runner):
         engine = self.games.episodes
         was_open = ~engine["closed"]
         turn = super().step(actions)
+        self._episodes.steps += len(self.games)
         has_one_column = self._self_play or turn.rewards.shape[1] == 1
         own = 0 if has_one_column else engine["agent"]
         self._returns += turn.rewards[self.games.everyone, own]

@@ -3,15 +3,15 @@
 import contextlib
 import dataclasses
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from parlour.agents import Agent
 from parlour.agents.devices import device_of
 from parlour.agents.neural import NetworkAgent
+from parlour.agents.reading import read_agent
 from parlour.engine import RANDOM_BOT, BotName
 from parlour.evaluation.intervals import Estimate, across_seeds
-from parlour.players import Player, loading, seat_player
+from parlour.players import Player, seat_player
 from parlour.players.folders import AGENT
 from parlour.training import curves, diagnosis, metrics
 from parlour.training.experiment import Experiment
@@ -23,8 +23,8 @@ from parlour.training.result import Diagnosis, Run
 def finish_seed(experiment: Experiment, folder: Folder, trained: Agent, progress: Progress) -> Run:
     """Score the agent as its file has it, which is how everyone else will meet it."""
     games = experiment.config.games
-    player = _player_at(folder.path / AGENT, str(folder.path), trained)
-    agent = loading.load(player, experiment.game)
+    agent = read_agent(folder.path / AGENT, experiment.game, **_how_to_load(trained))
+    agent.name = str(folder.path)
     bots = {bot.name: experiment.score(bot, games) for bot in _yardsticks(experiment)}
     scores = {"agent": experiment.score(agent, games)} | bots
     is_finished = progress.steps >= experiment.steps
@@ -55,7 +55,7 @@ def finish_seeds(experiment: Experiment, folder: Folder, runs: list[Run]) -> Run
     bots = {name: score for name, score in first.scores.items() if name != "agent"}
     run = dataclasses.replace(
         first,
-        agent=_player_at(folder.path, str(folder.path), first.agent.policy),
+        agent=Player(folder.path, name=str(folder.path), **_how_to_load(first.agent)),
         folder=folder.path,
         scores={"agent": mean} | seeds | bots,
         curve=curves.pooled([run.curve for run in runs], bounds),
@@ -69,21 +69,20 @@ def finish_seeds(experiment: Experiment, folder: Folder, runs: list[Run]) -> Run
 def _diagnosis(
     experiment: Experiment,
     folder: Folder,
-    agent: Player,
+    agent: Agent,
     scores: dict[str, Estimate],
     progress: Progress,
 ) -> Diagnosis | None:
     rows = metrics.read(folder.path)
-    evidence = diagnosis.gather(experiment, agent.policy, scores, progress.start, rows)
+    evidence = diagnosis.gather(experiment, agent, scores, progress.start, rows)
     return diagnosis.diagnose(evidence)
 
 
-def _player_at(path: Path, name: str, trained: Agent) -> Player:
-    """A file imports nothing, so the player is given the network's class, and its device."""
-    how: dict[str, Any] = {}
+def _how_to_load(trained: Agent | Player) -> dict[str, Any]:
+    """A file imports nothing, so a network of the user's is given as a class, with its device."""
     if isinstance(trained, NetworkAgent) and not trained.blueprint.is_built_in:
-        how = {"network": trained.blueprint.cls, "device": str(device_of(trained.network))}
-    return Player(path, name=name, **how)
+        return {"network": trained.blueprint.cls, "device": str(device_of(trained.network))}
+    return {}
 
 
 def _yardsticks(experiment: Experiment) -> Iterator[Player]:

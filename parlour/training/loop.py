@@ -84,6 +84,7 @@ class Loop:
             ranks.copy_from_first([*network.parameters(), *network.buffers()])
         if ranks.is_first and not checkpoint:
             self.progress.start = reading_of(self.learner.agent())
+        self._steps_seen = 0  # That this rank's games have made in this process.
         self._saved_steps = self.progress.steps
         self._saved_at = time.monotonic()
         self._started_at = time.monotonic() - self.progress.seconds
@@ -146,7 +147,14 @@ class Loop:
             self._ranks.copy_from_first(network.buffers())
         cpu_seconds = time.process_time() - clock
         steps, own = _checked_metrics(returned, type(self.learner).__name__)
-        return Report(steps, own, self._ledger.episodes.taken(), cpu_seconds, bool(signals))
+        episodes = self._ledger.episodes.taken()
+        self._steps_seen += episodes.steps
+        if steps == self._steps_seen > episodes.steps > 0:
+            raise ValueError(
+                f"iterate must return the steps of that call alone, which were {episodes.steps:,}, "
+                f"and not the {steps:,} of the run so far"
+            )
+        return Report(steps, own, episodes, cpu_seconds, bool(signals))
 
     def _advance(self, reports: list[Report]) -> Row:
         """Count an iteration as done, and return its row, with the mean of the ranks' metrics."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from parlour.agents import Agent
 from parlour.display import pages
 from parlour.engine.scoring import WIN_RATE
 from parlour.evaluation.intervals import Estimate
@@ -33,7 +34,7 @@ class Run:
     """A finished run. Printing it gives the final table.
 
     Attributes:
-        agent: The trained player. With several seeds it names the folder, which a match takes.
+        agent: The trained `Agent`. With several seeds it is a player that names their folder.
         folder: Where the run is kept.
         scores: The score of "agent", of each seed and of the bots.
         opponents: The names of those that they played against.
@@ -47,7 +48,7 @@ class Run:
             is empty if nothing was found, or if the run was stopped early.
     """
 
-    agent: Player
+    agent: Agent | Player
     folder: Path
     scores: dict[str, Estimate]
     opponents: tuple[str, ...]

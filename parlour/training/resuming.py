@@ -1,6 +1,5 @@
 """The checks that a resumed run is the same run, and loads no code that the user has not named."""
 
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -136,19 +135,12 @@ def _check_named(stored: Stored, named: dict[str, Any]) -> None:
 
 def command(path: Path, options: Options, roles: tuple[str, ...] = PLAYERS) -> str:
     """Return the command that resumes a run, which names all the code that it needs."""
-    words = ["parlour", "train"]
-    for name, values in _code_in(options, roles).items():
-        for value in values:
-            words += [value] if name == "id" else [f"--{name}", value]
-    return shlex.join([*words, "--resume", "--out", str(path)])
+    return folders.resume_command(path, _code_in(options, roles))
 
 
 def _code_in(options: Options, roles: tuple[str, ...]) -> dict[str, list[str]]:
     """Return the options that would import or unpickle something, as a command spells them."""
-    found = {}
-    for name in "id", "algorithm", "network":
-        if ":" in str(options.get(name)):
-            found[name] = [options[name]]
+    found = folders.modules_named(options)
     for role in roles:
         players = list(recording.players_in(from_spec(options.get(role))))
         if any(map(loading.runs_code, players)):

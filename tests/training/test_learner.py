@@ -189,3 +189,21 @@ def test_the_logged_returns_and_lengths_are_those_of_the_learners_seat():
     )
     assert [{name: row[name] for name in paid[0]} for row in rows] == paid
     assert len({row["episode_return"] for row in rows}) > 1
+
+
+def test_a_running_total_of_steps_is_named():
+    def counting_up(self, progress):
+        return Idle.iterate(self, progress) | {"steps": 8 * len(self.seen)}
+
+    with pytest.raises(ValueError, match="which were 8, and not the 16 of the run so far"):
+        train(subclass(iterate=counting_up))
+
+
+def test_a_fault_in_a_users_file_is_given_its_line(capsys, monkeypatch):
+    source = Path(dqn.__file__).read_text().replace("self.stored += games", "int('many')")
+    Path("faulty.py").write_text(source)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    assert cli.main(["train", "olympics", "--algorithm", "faulty:DQN"]) == 2
+    line = source[: source.index("int('many')")].count("\n") + 1
+    assert f"'many' (at faulty.py, line {line};" in capsys.readouterr().err
+    del sys.modules["faulty"]
