@@ -10,6 +10,7 @@ from parlour.engine import bits
 from parlour.engine.compiler import compiled, kernel
 from parlour.engine.game import Game
 from parlour.engine.keys import any_of, below, fold_in, fraction, shuffle
+from parlour.engine.prefetch import prefetch
 from parlour.engine.state import CHANCE, MAX_PLAYERS, NOBODY, Array, State, forfeit
 
 # Who plays a seat. From 0 up: a player that Python calls. From RANDOM down: a compiled bot.
@@ -192,6 +193,7 @@ def loops(game: Game, state_type: np.dtype[Any]) -> Loops:
         for k in range(len(which)):
             i, action = np.uintp(which[k]), actions[k]
             state, episode = states[i], episodes[i]
+            prefetch(states, which[k] + 2)
             if action >= 0 and episode.closed and setup.deal_when_closed:
                 action = DEAL
             if action in (DEAL, FIXED_DEAL):
