@@ -148,7 +148,7 @@ def test_the_wheel_plays_without_torch_and_trains_with_the_extra(
     run(*train, "--out", "run", cwd=folder, **kept)
     assert (folder / "run/curve.png").is_file()
     assert "random" in run(*match[:3], "run", *match[4:], cwd=folder, **kept)
-    assert "lstm" in venv.run("-m", "tropico_env.memory", **kept)
+    assert "deltanet" in venv.run("-m", "tropico_env.memory", **kept)
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)

@@ -33,10 +33,18 @@ def main() -> None:
             parser.error(f"-s takes the game's settings, not {checks.shown(min(options))}")
         results = memory.benchmark(models, **given, **settings)
         print(f"{results}\nThe table, runs and curves are in {printable(str(results.folder))}")
-    elif settings or given:
-        parser.error("name a model to run, or give no option to see the published results")
+    elif settings or given.keys() - {"ids", "signals"}:
+        parser.error("name a model to run: only --ids and --signals choose published results")
     else:
-        print(Results.load(*folders) if folders else Results([], published()))
+        print(Results.load(*folders) if folders else _published(Options(**given)))
+
+
+def _published(chosen: Options) -> Results:
+    runs = [run for run in published() if run["id"] in chosen.ids]
+    runs = [run for run in runs if run["signal"] in chosen.signals]
+    if not runs:
+        raise ValueError("no such runs are published: name a model, such as lstm, to make them")
+    return Results([], runs)
 
 
 if __name__ == "__main__":

@@ -337,6 +337,13 @@ def test_absent_cells_stay_empty_and_a_name_stays_text():
     assert [len(axes.lines) for axes in figure.axes] == [3, 3]
 
 
+def test_the_published_results_can_be_chosen_by_id_and_signal(monkeypatch, capsys):
+    main(monkeypatch, "--ids", HAZY)
+    assert "| score | Hazy 54 | Hazy 540 | parameters | seeds |" in capsys.readouterr().out
+    with pytest.raises(ValueError, match="no such runs are published"):
+        main(monkeypatch, "--ids", EASY, "--signals", "supervised")
+
+
 def test_the_manual_has_the_published_table_which_needs_no_torch():
     script = "import sys, tropico_env.memory.__main__ as m; m.main(); print('torch' in sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
