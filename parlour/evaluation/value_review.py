@@ -55,8 +55,8 @@ class ValueReview:
             if fit is None:
                 rows.append([label, "", "", "", "too few games", ""])
                 continue
-            explained = "" if fit.explained is None else f"{fit.explained:.0%}"
-            figures = f"{fit.value:.2f}", f"{fit.followed:.2f}", f"{fit.error:+.2f}", explained
+            explained = "" if fit.explained is None else f"{fit.explained:z.0%}"
+            figures = f"{fit.value:z.2f}", f"{fit.followed:z.2f}", f"{fit.error:+z.2f}", explained
             rows.append([label, f"{fit.decisions:,}", *figures])
         return rows
 
@@ -70,7 +70,7 @@ class ValueReview:
         for label, fit in self._rows.items():
             if fit is not None:
                 figures = fit.judged, fit.distance, fit.action_distance
-                rows.append([label, *(f"{each:.2f}" for each in figures if each is not None)])
+                rows.append([label, *(f"{each:z.2f}" for each in figures if each is not None)])
         caveat = (
             f"The judge {self.judge} assumes strong play by every seat from then on, and has no "
             "discount, so even true values differ from its own:"

@@ -163,6 +163,6 @@ def _biases(forecasts: Array) -> dict[str, str]:
             stage = max(by_stage, key=by_stage.__getitem__)
             lines[fault] = (
                 f"Biased values: they are {fault}. In the {stage} game it expects "
-                f"{fits[stage].value:.2f}, and gets {fits[stage].followed:.2f}."
+                f"{fits[stage].value:z.2f}, and gets {fits[stage].followed:z.2f}."
             )
     return lines
