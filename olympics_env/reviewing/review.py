@@ -70,7 +70,7 @@ def review(
         players = [loading.load(player, GAME)]
         players += matches.opponents_of(id, opponent, checked.players)
         found = judges.find(checked, judge)
-        if found.exact and type(players[0].policy).__module__ == solver.__name__:
+        if found.exact and isinstance(players[0].policy, solver.Optimal):
             raise ValueError("the solver cannot judge its own policy, which is optimal as it is")
         games = GAMES if games is None else games
         with (

@@ -26,7 +26,9 @@ FORECAST = np.dtype(
         ("game", "i8"),
         ("stage", "i8"),
         ("value", "f8"),
-        ("followed", "f8"),  # The return from there on, with the agent's discount.
+        ("followed", "f8"),  # The return from there on, which is one of the next two.
+        ("by_step", "f8"),  # With the agent's discount for each of its moves...
+        ("by_decision", "f8"),  # ...or only for those at which it had a choice.
         ("judged", "f8"),  # The judge's value.
         ("action_distance", "f8"),  # From the agent's action values to the judge's, on average.
     ]
@@ -42,10 +44,8 @@ class _Step(NamedTuple):
     """One move of the agent's, in each of some games."""
 
     games: Array
-    states: Array
     earned: Array  # By its seat, before this move.
     has_choice: Array
-    prediction: Prediction
 
 
 @dataclass(frozen=True)
@@ -68,22 +68,32 @@ class Forecaster:
 
     def has_values(self) -> bool:
         """Ask the agent about one position, since nothing else says whether it has a critic."""
-        steps: list[_Step] = []
-        seated = self._noting(steps)
+        predictions: list[Prediction] = []
+        seated = self._heard(lambda _, prediction: predictions.append(prediction))
         runner = Runner(Games(self.game, seated.settings, 1))
         runner.reset(self.seed)
         runner.answers(seated, runner.games.everyone)
-        return steps[0].prediction.values is not None
+        return predictions[0].values is not None
 
     def forecasts(self, games: int, workers: Workers) -> Array:
         """Play so many `games`, and return a `FORECAST` for each move at which it had a choice."""
         firsts = range(0, games, GAMES_AT_ONCE)
         batches = [range(first, min(first + GAMES_AT_ONCE, games)) for first in firsts]
-        return np.concatenate(list(workers.map(self._play, batches)))
+        forecasts = np.concatenate(list(workers.map(self._play, batches)))
+        forecasts["followed"] = _as_it_discounts(forecasts)
+        return forecasts
 
     def _play(self, numbers: range) -> Array:
         steps: list[_Step] = []
-        seated = self._noting(steps)
+        parts = [np.zeros(0, FORECAST)]
+
+        def note(request: Request, prediction: Prediction) -> None:
+            has_choice = request.masks.sum(1) > 1  # A critic need not learn a forced move's value.
+            earned = request.games.states["rewards"][request.which, request.seats]
+            steps.append(_Step(request.which, earned, has_choice))
+            parts.append(self._forecasts_of(request, prediction, np.flatnonzero(has_choice)))
+
+        seated = self._heard(note)
         games = Games(self.game, self.settings, len(numbers))
         seats = np.array(numbers) % self.settings.players
         games.seat_agent(seats)
@@ -93,19 +103,11 @@ class Forecaster:
 
         assert seated.agent
         discount = 1.0 if seated.agent.discount is None else seated.agent.discount
-        # Parlour's PPO discounts once for each decision, and other learners once for each step.
-        discount_if_forced = 1.0 if seated.agent.algorithm == "ppo" else discount
-        earned_later = games.states["rewards"][games.everyone, seats].astype(np.float64)
-        ahead = np.zeros(len(games))  # The discounted return from the next move on.
-        parts = [np.zeros(0, FORECAST)]
-        for step in reversed(steps):
-            followed = earned_later[step.games] - step.earned + ahead[step.games]
-            ahead[step.games] = followed * np.where(step.has_choice, discount, discount_if_forced)
-            earned_later[step.games] = step.earned
-            if step.has_choice.any():
-                parts.append(self._forecasts_of(step, followed))
+        returns = games.states["rewards"][games.everyone, seats]
         forecasts = np.concatenate(parts)
         forecasts["game"] += numbers.start
+        forecasts["by_step"] = _returns_after(steps, returns, discount, if_forced=discount)
+        forecasts["by_decision"] = _returns_after(steps, returns, discount, if_forced=1.0)
         return forecasts
 
     def _plan(self, seated: Seated) -> seating.Plan:
@@ -114,37 +116,58 @@ class Forecaster:
         others = [seat_player(other, self.game, self.settings) for other in self.opponent]
         return seating.rotated([seated, *others], seating.ALL)
 
-    def _noting(self, steps: list[_Step]) -> Seated:
-        """Seat the agent so that it adds each of its moves to these `steps`."""
+    def _heard(self, listen: Callable[[Request, Prediction], object]) -> Seated:
+        """Seat the agent so that `listen` gets its prediction at each of its moves."""
         seated = seat_player(self.player, self.game, self.settings)
 
         def choose(request: Request) -> Array:
             assert seated.agent
-            observations, masks, states = request.observations, request.masks, request.states
-            prediction = seated.agent.evaluate(observations, masks, request.ids, request.starts)
-            earned = states["rewards"][np.arange(len(states)), request.seats]
-            steps.append(_Step(request.which, states, earned, masks.sum(1) > 1, prediction))
+            position = request.observations, request.masks, request.ids, request.starts
+            prediction = seated.agent.evaluate(*position)
+            listen(request, prediction)
             if seated.agent.has_policy:
                 return request.draw(prediction.probabilities)
             return np.asarray(prediction.probabilities.argmax(1))
 
         return dataclasses.replace(seated, choose=choose)
 
-    def _forecasts_of(self, step: _Step, followed: Array) -> Array:
-        """A forced move is left out, since a critic need not have learned its value."""
-        rows = np.flatnonzero(step.has_choice)
-        states, prediction = step.states.take(rows), step.prediction
+    def _forecasts_of(self, request: Request, prediction: Prediction, rows: Array) -> Array:
+        """Return the forecasts of these `rows`, without their returns."""
         assert prediction.values is not None
+        states = request.states.take(rows)
         forecasts = np.zeros(len(rows), FORECAST)
-        forecasts["game"] = step.games[rows]
+        forecasts["game"] = request.which[rows]
         forecasts["stage"] = np.minimum(self.progress(states) * self.stages, self.stages - 1)
         forecasts["value"] = prediction.values[rows]
-        forecasts["followed"] = followed[rows]
         forecasts["judged"] = forecasts["action_distance"] = np.nan
-        if self.judge:
+        if self.judge and len(rows):
             judged = self.judge.action_values(states)
             forecasts["judged"] = np.nanmax(judged, 1)
             if prediction.action_values is not None:
                 distances = np.abs(prediction.action_values[rows] - judged)
                 forecasts["action_distance"] = np.nanmean(distances, 1)
         return forecasts
+
+
+def _returns_after(steps: list[_Step], returns: Array, discount: float, if_forced: float) -> Array:
+    """Return what each decision was followed by, in games that ended with these `returns`.
+
+    A decision has the `discount` on all that comes after it, and a forced move has `if_forced`.
+    """
+    earned_later = returns.astype(np.float64)  # By the seat's next move.
+    ahead = np.zeros(len(returns))  # The discounted return from that move on.
+    parts = [np.zeros(0)]
+    for step in reversed(steps):
+        followed = earned_later[step.games] - step.earned + ahead[step.games]
+        ahead[step.games] = followed * np.where(step.has_choice, discount, if_forced)
+        earned_later[step.games] = step.earned
+        parts.append(followed[step.has_choice])
+    return np.concatenate(parts[::-1])
+
+
+def _as_it_discounts(forecasts: Array) -> Array:
+    """Return the kind of returns that its values fit better. Parlour's PPO discounts by decision,
+    and most learners by step, but an agent does not say which it does."""
+    kinds = forecasts["by_step"], forecasts["by_decision"]
+    squared_errors = [np.nansum(np.square(forecasts["value"] - kind)) for kind in kinds]
+    return np.asarray(kinds[np.argmin(squared_errors)])

@@ -13,7 +13,7 @@ import tropico_env
 from parlour import Agent, Player, Prediction, registry
 from parlour.cli import main
 from parlour.evaluation import values
-from parlour.evaluation.forecasts import FORECAST, Forecaster
+from parlour.evaluation.forecasts import FORECAST, Forecaster, _as_it_discounts
 from parlour.support.workers import Workers
 from tropico_env.memory.measure import progress
 from tropico_env.review import review as tropico_review
@@ -134,23 +134,28 @@ class Counter(Constant):
         return Prediction(masks / masks.sum(1, keepdims=True), self.steps[ids])
 
 
-@pytest.mark.parametrize("algorithm", ["ppo", "dqn:DQN", None])
-def test_ppo_discounts_each_decision_and_others_each_step_and_a_memory_sees_every_step(algorithm):
+def test_returns_are_discounted_by_step_and_by_decision_and_a_memory_sees_every_step():
     id, settings = "TropicoRecall-v0", {"max_rounds": 6}
     game, table = registry.configure_id(id, settings)
 
     def forecasts(discount):
-        agent = Counter(0, id, discount, **settings)
-        agent.algorithm = algorithm
-        found = Forecaster(game, table, Player(agent), [], 0, progress, 3).forecasts(1, Workers())
-        return np.sort(found, order="value")
+        player = Player(Counter(0, id, discount, **settings))
+        return Forecaster(game, table, player, [], 0, progress, 3).forecasts(1, Workers())
 
     steps, rewards = forecasts(0.0)["value"], forecasts(0.0)["followed"]
     assert set(rewards) <= {1, -1 / 8} and len(rewards) > 3
     assert np.diff(steps).min() > 1  # It watches between its guesses.
-    times = np.arange(len(steps)) if algorithm == "ppo" else steps
-    expected = [(rewards[k:] * 0.5 ** (times[k:] - times[k])).sum() for k in range(len(steps))]
-    assert forecasts(0.5)["followed"] == pytest.approx(expected)
+    for kind, times in {"by_step": steps, "by_decision": np.arange(len(steps))}.items():
+        expected = [(rewards[k:] * 0.5 ** (times[k:] - times[k])).sum() for k in range(len(steps))]
+        assert forecasts(0.5)[kind] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", ["by_step", "by_decision"])
+def test_an_agent_is_held_to_the_discounting_that_its_values_fit(kind):
+    forecasts = np.zeros(3, FORECAST)
+    forecasts["by_step"], forecasts["by_decision"] = [1, 2, 3], [2, 3, 4]
+    forecasts["value"] = forecasts[kind] + [0.2, -0.2, 0.3]
+    assert _as_it_discounts(forecasts).tolist() == forecasts[kind].tolist()
 
 
 def test_values_that_are_not_numbers_are_impossible_and_leave_the_json_valid():
