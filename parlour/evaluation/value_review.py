@@ -103,7 +103,7 @@ class ValueReview:
         for axes in by_stage, by_value:
             axes.spines[["top", "right"]].set_visible(False)
         verdict = f"are {' and '.join(self.alarms)}" if self.alarms else "raise no alarm"
-        figure.suptitle(f"Its values {verdict}")
+        figure.suptitle("\n".join([f"Its values {verdict}.", *self.notes]))
 
 
 def _plot_returns(axes: Any, places: list[Any], fits: list[Fit]) -> None:

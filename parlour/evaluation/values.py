@@ -52,7 +52,7 @@ def review_values(
         notes.append(f"{doubt}, so they are not checked for bias.")
     elif "too low" in biases and settings.players > 1:
         # An agent does not say whom it learned against, and self-play meets stronger opponents.
-        copies = [player] * (settings.players - 1)
+        copies = [Player(player, sample=seated.agent.has_policy)] * (settings.players - 1)
         against_itself = dataclasses.replace(forecaster, opponent=copies, judge=None)
         if not _biases(_finite(against_itself.forecasts(games, workers))):
             del biases["too low"]
