@@ -104,10 +104,10 @@ def _collapse(evidence: Evidence) -> str | None:
     """Steps that are too long saturate a policy, or kill the units that tell positions apart."""
     start, end = evidence.start, evidence.end
     was_sharp = start is not None and _is_sharp(start)
-    if _is_sharp(end) and not was_sharp and _falls_short(evidence, FAILING):
+    if _is_sharp(end) and not was_sharp and _fails(evidence):
         return _entropies(evidence)
     same_before = start.same_values if start else 0.0
-    if end.same_values - same_before > FLATTENED and _falls_short(evidence, LAGGING):
+    if end.same_values - same_before > FLATTENED and _lags(evidence):
         return f"It gives {end.same_values:.0%} of some sample positions one and the same value."
     return None
 
@@ -129,7 +129,7 @@ def _impossible_values(evidence: Evidence) -> str | None:
 
 def _standstill(evidence: Evidence) -> str | None:
     start, end = evidence.start, evidence.end
-    if not _falls_short(evidence, LAGGING):
+    if not _lags(evidence):
         return None
     if end.entropy is not None and end.entropy > EVEN:
         return _entropies(evidence)
@@ -142,25 +142,29 @@ def _standstill(evidence: Evidence) -> str | None:
 
 def _no_gain(evidence: Evidence) -> str | None:
     random = evidence.bots[RANDOM_BOT]
-    if _is_better(evidence.score, random) or not _falls_short(evidence, LAGGING):
+    if _is_better(evidence.score, random) or not _lags(evidence):
         return None
     return "The evaluation cannot show that it beats random's score."
 
 
-def _falls_short(evidence: Evidence, share: float) -> bool:
-    """Say whether it has surely come less than this share of the way from random to the best bot.
+def _lags(evidence: Evidence) -> bool:
+    """Where no bot beats random, the goal is the highest possible score."""
+    best = _best_bot(evidence)
+    _, highest = evidence.scoring.score_bounds
+    return _falls_short(evidence, LAGGING, evidence.bots[best].mean if best else highest)
 
-    With no bot that beats random, nothing says what is within reach. It then lags unless it is near
-    the highest possible score, and fails only if it is no better than random.
-    """
-    random = evidence.bots[RANDOM_BOT]
+
+def _fails(evidence: Evidence) -> bool:
+    """Where no bot shows what is within reach, any gain on random may be all that there is."""
     if best := _best_bot(evidence):
-        goal = evidence.bots[best].mean
-    elif share == FAILING and _is_better(evidence.score, random):
-        return False
-    else:
-        _, goal = evidence.scoring.score_bounds
-    return evidence.score.high < random.mean + share * (goal - random.mean)
+        return _falls_short(evidence, FAILING, evidence.bots[best].mean)
+    return _lags(evidence) and not _is_better(evidence.score, evidence.bots[RANDOM_BOT])
+
+
+def _falls_short(evidence: Evidence, share: float, goal: float) -> bool:
+    """Say whether it has surely come less than this share of the way from random to the goal."""
+    random = evidence.bots[RANDOM_BOT].mean
+    return evidence.score.high < random + share * (goal - random)
 
 
 def _best_bot(evidence: Evidence) -> str | None:

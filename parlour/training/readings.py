@@ -82,7 +82,7 @@ def _positions(game: Game, settings: Settings) -> Positions:
     while decisions < DECISIONS and len(steps) < MOST_STEPS:
         ids = games * settings.players + turn.seat
         steps.append(Positions(turn.observation, turn.mask, ids, is_new[games, turn.seat]))
-        decisions += np.count_nonzero(np.count_nonzero(turn.mask, axis=1) > 1)
+        decisions += int((np.count_nonzero(turn.mask, axis=1) > 1).sum())
         is_new[games, turn.seat] = False
         turn = batch.step((turn.mask * (1 + rng.random(turn.mask.shape))).argmax(1))
         is_new[turn.done] = True
