@@ -15,7 +15,18 @@ import numpy as np
 from gymnasium.utils.env_checker import check_env
 
 from parlour import registry
-from parlour.engine import CHANCE, Array, Game, Games, Settings, bits, compiled, offsets
+from parlour.engine import (
+    CHANCE,
+    RANDOM_BOT,
+    Array,
+    BotName,
+    Game,
+    Games,
+    Settings,
+    bits,
+    compiled,
+    offsets,
+)
 from parlour.interfaces.batch import batch
 from parlour.interfaces.positions import OVER, Position, Tree
 from parlour.players import Player, Runner, Watcher, seating
@@ -179,7 +190,7 @@ def _check_independence(id: str, settings: dict[str, Any]) -> None:
             seen = {"observation": turn.observation, "mask": turn.mask, "reward": turn.rewards}
             yield seen | {"hidden_state": games.hidden_state()}
             games = pickle.loads(pickle.dumps(games)) if pickled else games
-            turn = games.step(games.bot_actions("random"))
+            turn = games.step(games.bot_actions(RANDOM_BOT))
 
     for other, fault in (
         (course(1), "differs between two runs with one seed; take chance from the deal or CHANCE"),
@@ -198,7 +209,7 @@ def _check_bots(id: str, game: Game, settings: Settings, keywords: dict[str, Any
             check_bot(bot, settings, range(settings.players))
         except ValueError:
             continue  # It says that these settings are not for it.
-        player = Player(name, budget=bot.budget and min(bot.budget, 10))
+        player = Player(BotName(name), budget=bot.budget and min(bot.budget, 10))
         games = batch(id, 4, **keywords)
         turn = games.reset(0)
         who = f"the bot {name!r}"
@@ -230,7 +241,7 @@ def _check_redeal_keeps_what_is_seen(games: Games) -> None:
         for part in "seat", "observation", "mask":
             same = np.array_equal(getattr(before, part), getattr(after, part))
             _require(same, f"redeal changes the {part} of the seat to move at step {step}")
-        runner.step(runner.bot_actions("random"))
+        runner.step(runner.bot_actions(RANDOM_BOT))
 
 
 def _check_redeal_forgets_what_is_hidden(tree: Tree, games: int) -> None:
@@ -293,5 +304,5 @@ def _check_gymnasium(id: str, settings: Settings, keywords: dict[str, Any]) -> N
         return  # Such settings are only for the interfaces that play every seat.
     with _errors_of("Gymnasium's check_env"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ForfeitWarning)  # It steps without the mask.
-        env = gymnasium.make(registry.full_id(id), opponent="random", **keywords)
+        env = gymnasium.make(registry.full_id(id), opponent=RANDOM_BOT, **keywords)
         check_env(env.unwrapped, skip_render_check=True)

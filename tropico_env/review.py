@@ -8,6 +8,7 @@ import numpy as np
 
 from parlour import Estimate, GameRecord, Player, registry
 from parlour.display import pages
+from parlour.engine import BotName
 from parlour.evaluation import matches, reviews
 from parlour.evaluation.results import in_words
 from parlour.evaluation.value_review import ValueReview, figure_with, text_with
@@ -96,7 +97,7 @@ def review(
 
     players[0] = loading.load(player, GAME)
     own = seat_player(players[0], GAME, checked).settings
-    yardstick = Player("card_counter", notebook=own.memory(0))
+    yardstick = Player(BotName("card_counter"), notebook=own.memory(0))
     with (
         Workers(jobs) as workers,
         reviews.played(GAME, checked, players, games, seed, workers, yardstick) as (match, records),

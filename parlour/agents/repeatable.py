@@ -1,35 +1,12 @@
 """What lets a seed repeat a run, and leaves the caller's program as it was."""
 
 import contextlib
-import random
-import threading
 from collections.abc import Iterator
 
-import numpy as np
 import torch
 
-# The three generators belong to the whole process, so threads must take turns with them.
-_generators = threading.RLock()
-
-
-def seed_everything(seed: int) -> None:
-    """A user's network may draw from any of the three generators."""
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    torch.manual_seed(seed)
-
-
-@contextlib.contextmanager
-def fork_rng() -> Iterator[None]:
-    """Have the generators to this thread alone, and put them back as they were."""
-    with _generators:
-        python, numpy = random.getstate(), np.random.get_state(legacy=False)
-        try:
-            with torch.random.fork_rng(devices=[]):
-                yield
-        finally:
-            random.setstate(python)
-            np.random.set_state(numpy)
+from parlour.support.generators import fork_rng as fork_rng
+from parlour.support.generators import seed_everything as seed_everything
 
 
 @contextlib.contextmanager

@@ -20,7 +20,7 @@ import numpy as np
 
 from parlour import registry, scripts
 from parlour.cli import parsing, terminal
-from parlour.engine import Array, Games
+from parlour.engine import Array, BotName, Games
 from parlour.evaluation import matches
 from parlour.players import Runner, Source, seating
 from parlour.records.files import RecordWriter, recording
@@ -117,7 +117,7 @@ class _Table:
     def hint(self, name_of: dict[int, str]) -> str:
         for bot in self.games.game.dialogue.hints:
             with contextlib.suppress(ValueError, OSError):  # Other settings, or no weights.
-                action = int(self.runner.bot_actions(bot)[0])
+                action = int(self.runner.bot_actions(BotName(bot))[0])
                 return f"{bot} would play {name_of.get(action, action)}."
         return "This game has no hints."
 

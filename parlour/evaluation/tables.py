@@ -48,7 +48,8 @@ class Table:
         shape, count = (len(deals), seats, seats), len(deals) * seats  # Deal, rotation, seat.
         runner.illegal.fill(0)
         games.seed(self.seed, deals.start + games.everyone // seats)
-        runner.deal_again(games.everyone[:count], games.blank_turn())
+        with runner.repeatably(hash((self.seed, deals.start))):
+            runner.deal_again(games.everyone[:count], games.blank_turn())
 
         ends = games.states[:count]
         seat_won = (ends["winners"][:, None] >> np.arange(seats) & 1).astype(bool)

@@ -17,6 +17,7 @@ from parlour.players.runner import Runner
 from parlour.players.seated import Seated, seat_player
 from parlour.players.source import Source
 from parlour.support import PlayerError
+from parlour.support.generators import fork_rng
 
 GROUPS = 32
 GAMES_IN_A_GROUP = 4  # A player that searches gets one.
@@ -34,12 +35,12 @@ def identify(player: Player, game: Game, settings: Settings) -> Source:
     has_code = bool(source.options.keys() & {"loader", "network"})
     if source.player == RANDOM_BOT or (is_agent_file and not has_code):
         return source
-    texts = {_moves(seated, game, together=True) for _ in range(2)}
-    if len(texts) == 1:
-        return dataclasses.replace(source, behaviour=list(texts))
-    # One draw may decide all the moves of a call, and the groups must be independent.
-    apart = [_moves(seated, game, together=False) for _ in range(2)]
-    return dataclasses.replace(source, behaviour=apart)
+    with fork_rng(seed=0):
+        texts = list({_moves(seated, game, together=True) for _ in range(2)})
+        if len(texts) > 1:
+            # One draw may decide all the moves of a call, and the groups must be independent.
+            texts = [_moves(seated, game, together=False) for _ in range(2)]
+    return dataclasses.replace(source, behaviour=texts)
 
 
 def change_in_play(then: Source, now: Source) -> str | None:

@@ -1,5 +1,6 @@
 """Who plays a batch of games, and the loop that asks them for their moves."""
 
+import contextlib
 import copy
 import warnings
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from parlour.players.request import Request
 from parlour.players.seated import Seated, seat_guest
 from parlour.players.seating import Plan
 from parlour.support import ForfeitWarning, IllegalActionError, PlayerError, checks
+from parlour.support.generators import fork_rng
 
 # Entered before the games at these indices each make one move, and left after it. The actions
 # are then in `games.episodes["played"]`.
@@ -86,6 +88,11 @@ class Runner:
         twin = copy.copy(self)
         twin.games = self.games.select(which)
         return twin
+
+    def repeatably(self, seed: int) -> AbstractContextManager[None]:
+        """Seed the global generators for a block, if a player might draw from them."""
+        might_draw = any(each.choose and not each.thread_safe for each in self.players.values())
+        return fork_rng(seed) if might_draw else contextlib.nullcontext()
 
     def close(self) -> None:
         self._ids.keep_only()  # The next environment may give a policy the same ids.

@@ -102,6 +102,13 @@ def test_no_two_batches_repeat_a_stream(workers):
     assert len({value for row in draws for value in row}) == 8 * 5
 
 
+def test_a_player_that_draws_from_the_global_generators_plays_alike_in_any_job(workers):
+    def drawing(observations, masks):
+        return (masks * (1 + np.random.random(masks.shape) + random.random())).argmax(1)
+
+    assert play([drawing, "random"], 3000, workers) == play([drawing, "random"], 3000)
+
+
 def test_an_error_waits_for_its_turn_and_a_warning_is_given_once(workers):
     results = workers.map(lambda number: 1 / number, [1, 0])
     assert next(results) == 1

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from parlour import Player, registry
-from parlour.engine import Games
+from parlour import Player, Pool, registry
+from parlour.engine import BotName, Games
 from parlour.evaluation.arena import check_copy
 from parlour.evaluation.intervals import clustered_rate
 from parlour.evaluation.values import review_values
@@ -76,7 +76,7 @@ def memory_report(
     if table.feints or table.mistakes:
         players["believer"] = tracker(trackers.Believer)
     notebooks = () if table.memory_task else range(table.covers + 1)
-    recent = [Player("recent", notebook=size) for size in notebooks]
+    recent = [Player(BotName("recent"), notebook=size) for size in notebooks]
 
     profile = functools.partial(
         _profile, opponent=opponent, table=table, size=games, seed=seed, bins=bins
@@ -155,11 +155,14 @@ def _profile(
 
     games = Games(GAME, table, min(size, GAMES_AT_ONCE))
     games.seat_agent(None)
+    if checks.is_sequence(opponent):  # The order in which they were listed must not count.
+        opponent = Pool(list(itertools.permutations(opponent)))
     plan = seating.against(opponent, GAME, table, seat_player(player, GAME, table))
     runner = Runner(games, plan, watch=count_guesses)
     for first in range(0, size, GAMES_AT_ONCE):
         games.seed(seed, first + games.everyone)
-        runner.deal_again(games.everyone[: size - first], games.blank_turn())
+        with runner.repeatably(hash((seed, first))):
+            runner.deal_again(games.everyone[: size - first], games.blank_turn())
     by_age, by_moves = (_labelled(starts, counts[name]) for name, starts in bins.items())
     return Profile(score(*counts["age"].sum(0)), by_age, by_moves)
 
