@@ -30,7 +30,7 @@ class DQN(parlour.Learner):
         learning_rate: float = 2e-2
         gamma: float = 1.0
         # In a game of a few moves, it pays to try the poor ones often. A long game needs less.
-        epsilon: float = parlour.option("the share of random moves, once settled", 0.8, (0, 1))
+        epsilon: float = parlour.option("the share of random moves, once settled", 0.9, (0, 1))
         target_every: int = parlour.option("iterations between copies to the target", 5, (1, 10**9))
 
     def __init__(self, task: parlour.Task, options: Options) -> None:
@@ -65,7 +65,8 @@ class DQN(parlour.Learner):
         epsilon = max(options.epsilon, 1 - 4 * progress)
         self.collect(epsilon)
 
-        self.optimizer.param_groups[0]["lr"] = options.learning_rate * (1 - progress)
+        warm_then_cool = min(10 * progress, 1 - progress)  # It starts low, so fewer ReLUs die.
+        self.optimizer.param_groups[0]["lr"] = options.learning_rate * warm_then_cool
         for _ in range(options.updates):
             loss = self.loss(self.sample())
             self.task.update(self.optimizer, loss, max_grad_norm=1.0)
