@@ -7,7 +7,9 @@ improved plays every seat. In this file's folder:
     parlour match OlympicsThree-v0 search:over_champion champion champion --games 300
 
 In 20,000 games with seed 0, the first returns +0.105 (95% interval: +0.096 to +0.113), at 1 ms of
-CPU time a game.
+CPU time a game. In 2,400 games with seed 0, the second wins 47.2% (45.1% to 49.3%) where a third is
+a fair share, at 0.16 s a game. Its defaults were chosen on other deals. The depth matters most: the
+champion errs late in a game, in ways that show only a dozen steps later.
 """
 
 import itertools
