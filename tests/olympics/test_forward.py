@@ -99,6 +99,7 @@ def test_mirror_images_tie(three):
     assert (forward.chances(mirrored, masks[:, actions]) == chances[:, actions]).all()
 
 
+@pytest.mark.slow
 def test_it_reads_no_memory_that_it_has_freed():
     script = """if True:
         import parlour
