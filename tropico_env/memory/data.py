@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from parlour import registry
+from parlour.engine import RANDOM_BOT
 from parlour.kit import Array
 from parlour.support import checks
 from tropico_env.game import GAME
@@ -50,7 +51,7 @@ def dataset(
             f"{checks.shown(games)}: make several, each with its own seed"
         )
     envs = environments(id, games, seed, **settings)
-    played = play(envs, lambda *_: envs.bot_actions("random"))
+    played = play(envs, lambda *_: envs.bot_actions(RANDOM_BOT))
     guesses_to_come = np.cumsum(played.guesses[::-1] != NO_GUESS, axis=0)[::-1]
     played.observations[guesses_to_come == 0] = 0  # A game ends with a guess.
     return played
