@@ -46,6 +46,7 @@ def review_values(
     everything = forecaster.forecasts(games, workers)
     forecasts = _finite(everything)
 
+    impossible = _impossible(everything, scoring_of(game, seated.agent.settings))
     biases, notes = _biases(forecasts), []
     if doubt := _doubt_about_returns(seated):
         biases = {}
@@ -57,7 +58,7 @@ def review_values(
         if not _biases(_finite(against_itself.forecasts(games, workers))):
             del biases["too low"]
             notes.append("They are low here, but fit its games against itself, as after self-play.")
-    if biases and settings.players > 1:
+    if biases and not impossible and settings.players > 1:
         notes.append("Values depend on the opponent, so review it against the one it learned on.")
 
     return ValueReview(
@@ -68,7 +69,7 @@ def review_values(
         overall=_fit(forecasts),
         by_stage=_by_stage(forecasts),
         by_value=_by_value(forecasts),
-        alarms=_impossible(everything, scoring_of(game, seated.agent.settings)) | biases,
+        alarms=impossible | biases,
         notes=tuple(notes),
     )
 
