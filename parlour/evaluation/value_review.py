@@ -19,7 +19,7 @@ class Fit:
     value: float  # The mean of its values.
     followed: float  # The mean of the returns that followed.
     error: Estimate  # The first less the second.
-    explained: float | None  # The share of the returns' variance. None if they never vary.
+    explained: float | None  # Of the returns' variance, if any. Below 0, a constant does better.
     judged: float | None = None  # The mean of the judge's values.
     distance: float | None = None  # From its value to the judge's, on average.
     action_distance: float | None = None  # The same, for the values of all the legal actions.
@@ -50,12 +50,13 @@ class ValueReview:
         return pages.text(*blocks, verdict + self.notes)
 
     def _against_returns(self) -> pages.Rows:
-        rows = [["", "decisions", "its value", "return", "error (95% interval)", "explained"]]
+        heading = "decisions", "its value", "return", "error (95% interval)", "variance explained"
+        rows = [["", *heading]]
         for label, fit in self._rows.items():
             if fit is None:
                 rows.append([label, "", "", "", "too few games", ""])
                 continue
-            explained = "" if fit.explained is None else f"{fit.explained:z.0%}"
+            explained = "" if fit.explained is None else f"{max(fit.explained, 0):.0%}"
             figures = f"{fit.value:z.2f}", f"{fit.followed:z.2f}", f"{fit.error:+z.2f}", explained
             rows.append([label, f"{fit.decisions:,}", *figures])
         return rows
