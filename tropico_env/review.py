@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from parlour.evaluation.results import in_words
 from parlour.evaluation.value_review import ValueReview, figure_with, text_with
 from parlour.evaluation.values import review_values
 from parlour.kit import Array, compiled, kernel
-from parlour.players import loading, seat_player
+from parlour.players import PlayerLike, loading, seat_player
 from parlour.support import printable
 from parlour.support.workers import Workers
 from tropico_env import bots
@@ -22,6 +22,9 @@ from tropico_env.game import GAME
 from tropico_env.memory.measure import memory_report, progress
 from tropico_env.memory.report import MemoryReport
 from tropico_env.state import DROP
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 KINDS = (
     "the same counter",
@@ -58,7 +61,7 @@ class DropReview:
         costs = [["on the same deals", f"{self.measure} (95% interval)"], *lines]
         return text_with(self.values, pages.text((heading,), rows, costs))
 
-    def draw(self) -> Any:
+    def draw(self) -> "Figure":
         """The share of each kind of drop, and any values, as a Matplotlib figure."""
         figure, top = figure_with(self.values, 8, 3)
         axes = top.subplots()
@@ -77,12 +80,12 @@ class DropReview:
 
 
 def review(
-    player: Any,
+    player: PlayerLike,
     *,
     id: str,
     seed: int,
     games: int = 1000,
-    opponent: Any = None,
+    opponent: PlayerLike = None,
     jobs: int = 1,
     **settings: Any,
 ) -> MemoryReport | DropReview:
@@ -90,13 +93,15 @@ def review(
     if settings.keys() & {"judge", "records"}:
         raise ValueError("--judge and --records are for Olympics: Tropico's review takes neither")
     checked = registry.settings_for(GAME, id, settings)
-    players = [player, *matches.opponents_of(id, opponent, checked.players)]
+    opponents = matches.opponents_of(id, opponent, checked.players)
     if checked.guesses == "player":
-        others = {} if opponent is None else {"opponent": opponent}
-        return memory_report(player, id, games, seed=seed, jobs=jobs, **others, **settings)
+        if opponent is not None:
+            settings["opponent"] = opponent
+        return memory_report(player, id, games, seed=seed, jobs=jobs, **settings)
 
-    players[0] = loading.load(player, GAME)
-    own = seat_player(players[0], GAME, checked).settings
+    loaded = loading.load(player, GAME)
+    players = [loaded, *opponents]
+    own = seat_player(loaded, GAME, checked).settings
     yardstick = Player(BotName("card_counter"), notebook=own.memory(0))
     with (
         Workers(jobs) as workers,
@@ -108,8 +113,8 @@ def review(
         values = review_values(
             GAME,
             checked,
-            players[0],
-            players[1:],
+            loaded,
+            opponents,
             games=games,
             seed=seed,
             workers=workers,

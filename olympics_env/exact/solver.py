@@ -1,10 +1,9 @@
 """The exact solution of a small two-player game, and the agent that plays by it."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -47,7 +46,7 @@ class Optimal(Agent):
     it is first needed.
     """
 
-    perception: ClassVar[Mapping[str, Any]] = {"view": "history"}
+    perception: ClassVar = {"view": "history"}
     settings: Settings
 
     def __init__(self, settings: Settings) -> None:

@@ -2,12 +2,15 @@
 
 import textwrap
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from parlour import Estimate
 from parlour.display import pages
 from parlour.evaluation.value_review import ValueReview, figure_with, text_with
 from parlour.support import counted, printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FEWEST_DEALS = 30  # For an interval.
 
@@ -60,7 +63,7 @@ class Review:
         tables = text_with(self.values, pages.text(heading, rows))
         return "\n\n".join([tables, *map(_described, self.worst)])
 
-    def draw(self) -> Any:
+    def draw(self) -> "Figure":
         """The points lost by kind and by stage, and any values, as a Matplotlib figure."""
         figure, top = figure_with(self.values, 9, 3)
         panels = top.subplots(1, 2, sharex=True)

@@ -24,7 +24,7 @@ from parlour.evaluation.forecasts import ValueJudge
 from parlour.evaluation.value_review import STAGES
 from parlour.evaluation.values import review_values
 from parlour.kit import Array
-from parlour.players import loading
+from parlour.players import PlayerLike, loading
 from parlour.records.files import recording
 from parlour.support import checks, files, seeds
 from parlour.support.workers import Workers
@@ -35,11 +35,11 @@ OPTIONS = "id", "games", "opponent", "judge", "records", "seed", "jobs"
 
 
 def review(
-    player: Any,
+    player: PlayerLike,
     games: int | None = None,
     *,
-    opponent: Any = None,
-    judge: Any = None,
+    opponent: PlayerLike = None,
+    judge: PlayerLike = None,
     records: files.FilePath | None = None,
     seed: int = seeds.EVALUATION,
     jobs: int = 1,
@@ -67,10 +67,10 @@ def review(
         if checks.is_sequence(opponent):
             keywords.setdefault("players", len(opponent) + 1)
         checked = registry.settings_for(GAME, id, keywords, OPTIONS)
-        players = [loading.load(player, GAME)]
-        players += matches.opponents_of(id, opponent, checked.players)
+        loaded = loading.load(player, GAME)
+        players = [loaded, *matches.opponents_of(id, opponent, checked.players)]
         found = judges.find(checked, judge)
-        if found.exact and isinstance(players[0].policy, solver.Optimal):
+        if found.exact and isinstance(loaded.policy, solver.Optimal):
             raise ValueError("the solver cannot judge its own policy, which is optimal as it is")
         games = GAMES if games is None else games
         with (
@@ -83,7 +83,7 @@ def review(
             values = review_values(
                 GAME,
                 checked,
-                players[0],
+                loaded,
                 players[1:],
                 games=games,
                 seed=seed,

@@ -1,8 +1,7 @@
 """Afterstate weights as an agent, which needs no torch."""
 
 import dataclasses
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from olympics_env.selfplay.forward import Forward
 from olympics_env.settings import Settings
@@ -14,7 +13,7 @@ from parlour.kit import Array, Game, checks
 class AfterstateAgent(Agent, kind="afterstate"):
     """It values the position after each legal move, and takes the best."""
 
-    perception: ClassVar[Mapping[str, Any]] = {"view": "history"}
+    perception: ClassVar = {"view": "history"}
     thread_safe = True
 
     def __init__(self, game: Game, forward: Forward) -> None:

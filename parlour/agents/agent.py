@@ -1,11 +1,12 @@
 """The interface of every agent, and what an agent says of some positions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parlour.agents import agent_file
 from parlour.agents.agent_file import AgentFile
@@ -97,7 +98,11 @@ class Agent(ABC):
         self._size = game.layout(settings).size
 
     def evaluate(
-        self, observations: Any, masks: Any, ids: Any = None, starts: Any = None
+        self,
+        observations: ArrayLike,
+        masks: ArrayLike,
+        ids: ArrayLike | None = None,
+        starts: ArrayLike | None = None,
     ) -> Prediction:
         """Say what it makes of these `observations` and `masks`, which have a row for each game.
 
@@ -106,12 +111,24 @@ class Agent(ABC):
         """
         return self.predict(*self._checked(observations, masks, ids, starts))
 
-    def act(self, observations: Any, masks: Any, ids: Any = None, starts: Any = None) -> Array:
+    def act(
+        self,
+        observations: ArrayLike,
+        masks: ArrayLike,
+        ids: ArrayLike | None = None,
+        starts: ArrayLike | None = None,
+    ) -> Array:
         """Return its likeliest actions. `observations`, `masks`, `ids` and `starts` are as for
         `evaluate`."""
         return np.asarray(self.policy(observations, masks, ids, starts).argmax(1))
 
-    def policy(self, observations: Any, masks: Any, ids: Any = None, starts: Any = None) -> Array:
+    def policy(
+        self,
+        observations: ArrayLike,
+        masks: ArrayLike,
+        ids: ArrayLike | None = None,
+        starts: ArrayLike | None = None,
+    ) -> Array:
         """Return only the probabilities that `evaluate` gives for these `observations`, `masks`,
         `ids` and `starts`. That is faster, since a forced move needs no thought."""
         observations, masks, ids, starts = self._checked(observations, masks, ids, starts)
@@ -182,7 +199,11 @@ class Agent(ABC):
         return AgentFile(self._kind, self.game.name, settings, details, weights, self.algorithm)
 
     def _checked(
-        self, observations: Any, masks: Any, ids: Any, starts: Any
+        self,
+        observations: ArrayLike,
+        masks: ArrayLike,
+        ids: ArrayLike | None,
+        starts: ArrayLike | None,
     ) -> tuple[Array, Array, Array, Array]:
         observations = np.asarray(observations, np.float32)
         masks = np.asarray(masks) != 0
@@ -208,5 +229,5 @@ class Agent(ABC):
         return observations, masks, ids, starts
 
 
-def _listed(settings: Mapping[str, Any], names: Any) -> str:
+def _listed(settings: Mapping[str, Any], names: Iterable[str]) -> str:
     return ", ".join(f"{name}={checks.shown(settings[name])}" for name in names)

@@ -9,7 +9,6 @@ layout.size) and (games, *state_shape), and also gives the state after the last 
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -120,7 +119,7 @@ def weights_of(network: nn.Module) -> dict[str, Array]:
     return {name: as_array(tensor) for name, tensor in network.state_dict().items()}
 
 
-def load_weights(network: nn.Module, weights: Mapping[str, Any]) -> None:
+def load_weights(network: nn.Module, weights: Mapping[str, Array]) -> None:
     try:
         network.load_state_dict({name: torch.as_tensor(array) for name, array in weights.items()})
     except RuntimeError as error:

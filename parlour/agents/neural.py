@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -119,7 +119,7 @@ class NetworkAgent(Agent):
             observations = probes.observations(self.game, self.settings)
         with repeatable.fork_rng():  # Any noise must not come out of a run's random numbers.
             draws = [self.probed(observations), self.probed(observations)]
-            if not np.array_equal(*draws, equal_nan=True):
+            if not np.array_equal(draws[0], draws[1], equal_nan=True):
                 draws += [self.probed(observations) for _ in range(probes.DRAWS - 2)]
         noise = np.std(draws, axis=0) / math.sqrt(len(draws))
         return {"observations": observations, "outputs": np.mean(draws, axis=0), "noise": noise}
@@ -128,8 +128,9 @@ class NetworkAgent(Agent):
         """Say how its outputs differ from those of this probe, if they do."""
         now = self.probe(probe["observations"])
         noise = np.hypot(probe["noise"], now["noise"])
-        for name, part in {"logits": np.s_[..., :-1], "values": np.s_[..., -1]}.items():
-            if change := probes.change(probe["outputs"][part], now["outputs"][part], noise[part]):
+        for name, part in {"logits": slice(-1), "values": slice(-1, None)}.items():
+            then = probe["outputs"][..., part]
+            if change := probes.change(then, now["outputs"][..., part], noise[..., part]):
                 return f"its {name} are not the same for the same positions ({change})"
         return None
 
@@ -142,7 +143,11 @@ class NetworkAgent(Agent):
 
     @classmethod
     def restored(
-        cls, game: Game, stored: AgentFile, network: Any = None, device: str | None = None
+        cls,
+        game: Game,
+        stored: AgentFile,
+        network: type | str | None = None,
+        device: str | None = None,
     ) -> Self:
         """Nothing that the file names is imported: `network` is what the user has named."""
         details = msgspec.convert(stored.details, _Details)

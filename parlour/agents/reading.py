@@ -1,7 +1,6 @@
 """Makes the agent that a file holds."""
 
 from pathlib import Path
-from typing import Any
 
 from parlour.agents import agent_file
 from parlour.agents.agent import KINDS, Agent
@@ -12,7 +11,9 @@ from parlour.support import checks, extras, files
 TORCH_KINDS = "policy", "q_network"
 
 
-def read_agent(file: Path, game: Game, network: Any = None, device: str | None = None) -> Agent:
+def read_agent(
+    file: Path, game: Game, network: type | str | None = None, device: str | None = None
+) -> Agent:
     """`network` and `device` are the user's, for an agent that has a torch network."""
     agent = restore(agent_file.read(file), game, network, device)
     agent.name = str(file)
@@ -20,7 +21,9 @@ def read_agent(file: Path, game: Game, network: Any = None, device: str | None =
     return agent
 
 
-def restore(stored: AgentFile, game: Game, network: Any = None, device: str | None = None) -> Agent:
+def restore(
+    stored: AgentFile, game: Game, network: type | str | None = None, device: str | None = None
+) -> Agent:
     if stored.game != game.name:
         raise ValueError(f"it was trained for {stored.game}, not {game.name}")
     agent: Agent

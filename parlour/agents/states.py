@@ -1,8 +1,7 @@
 """What an agent with a memory keeps for each game that it plays."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from parlour.engine import Array
 
@@ -14,16 +13,16 @@ class States:
     does. The shorter states then get zeros in front.
     """
 
-    def __init__(self, shape: tuple[int, ...], dtype: Any = np.float32) -> None:
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> None:
         self._rows = np.zeros((0, *shape), dtype)
 
-    def get(self, ids: Array, starts: Array, initial: Any = 0) -> Array:
+    def get(self, ids: Array, starts: Array, initial: ArrayLike = 0) -> Array:
         """A copy of each id's state, which is `initial` where a game starts."""
         self._pad(0, after=max(0, int(ids.max()) + 1 - len(self._rows)))
         self._rows[ids[starts]] = initial
         return self._rows[ids]
 
-    def put(self, ids: Array, states: Any) -> None:
+    def put(self, ids: Array, states: Array) -> None:
         grown = states.shape[1] - self._rows.shape[1]
         self._pad(1, before=grown)
         self._rows[ids] = states

@@ -13,7 +13,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from parlour.training import curves, metrics
 from parlour.training.curves import Curve, Line
 from parlour.training.folder import CURVE, FILES
 from parlour.training.metrics import METRICS, SCORE, STEPS, Row
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PICTURES = ".png", ".svg", ".pdf"
 MOST_POINTS = 500  # More rows than this are averaged, or their noise would hide the other runs.
@@ -91,7 +94,7 @@ def _check_one_method(seeds: list[Path]) -> None:
             )
 
 
-def _scores(sources: Sequence[Source]) -> Any:
+def _scores(sources: Sequence[Source]) -> "Figure":
     lines = []
     measures: dict[str, Path] = {}  # Each with a seed that goes by it.
     for source in sources:
@@ -110,7 +113,7 @@ def _scores(sources: Sequence[Source]) -> Any:
     return curves.scores_figure(lines, next(iter(measures)), bots={})
 
 
-def _metric(sources: Sequence[Source], metric: str) -> Any:
+def _metric(sources: Sequence[Source], metric: str) -> "Figure":
     lines = []
     for source in sources:
         logs = list(map(_rows, source.seeds))

@@ -3,9 +3,13 @@
 from typing import Any
 
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 
 from parlour.engine.compiler import built_by, kernel
+from parlour.engine.linking import Values
 
 
 @kernel
@@ -36,7 +40,9 @@ def count(members: int) -> int:
     return n
 
 
-def _trailing_zeros(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+def _trailing_zeros(
+    context: BaseContext, code: IRBuilder, signature: Signature, arguments: Values
+) -> Value:
     members = context.cast(code, arguments[0], signature.args[0], types.int64)
     return code.cttz(members, ir.IntType(1)(0))
 
@@ -53,7 +59,9 @@ def without_lowest(members: int) -> int:
     return members & (members - 1)
 
 
-def _compare_at_once(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+def _compare_at_once(
+    context: BaseContext, code: IRBuilder, signature: Signature, arguments: Values
+) -> Value:
     """One vector comparison, where Numba would unroll the loop into 100 instructions."""
     data = context.make_array(signature.args[0])(context, code, arguments[0]).data
     limit = context.cast(code, arguments[1], signature.args[1], types.uint8)

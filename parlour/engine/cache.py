@@ -16,8 +16,10 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import serialize, sigutils
+from numba.core.base import BaseContext
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.typing import Signature
 from numba.misc.appdirs import user_cache_dir
 
 from parlour.engine.fingerprint import digest
@@ -39,7 +41,7 @@ class Cache(NullCache):  # type: ignore[misc]
     def __init__(self, name: Callable[[tuple[Any, ...]], str]) -> None:
         self.name = name
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def load_overload(self, signature: Signature, context: BaseContext) -> Any:
         numba.config.reload_config()
         context.refresh()
         for path in self._paths(signature, context):
@@ -52,7 +54,7 @@ class Cache(NullCache):  # type: ignore[misc]
                     return result
         return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
+    def save_overload(self, signature: Signature, result: Any) -> None:
         if result.library.has_dynamic_globals:  # It holds addresses in this process.
             return
         for path in self._paths(signature, result.target_context):
@@ -67,7 +69,7 @@ class Cache(NullCache):  # type: ignore[misc]
                 _log(f"saved {path}")
                 return
 
-    def _paths(self, signature: Any, context: Any) -> list[Path]:
+    def _paths(self, signature: Signature, context: BaseContext) -> list[Path]:
         arguments, returned = sigutils.normalize_signature(signature)
         libraries = [library.__version__ for library in (np, numba, llvmlite)]
         versions = __version__, sys.implementation.cache_tag, libraries

@@ -7,18 +7,23 @@ pyproject.toml caps Numba. Raise the cap once tests/engine and the playthroughs 
 
 import functools
 import gc
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import llvmlite.binding as llvm
 import numba
+from llvmlite.ir import IRBuilder, Value
 from numba import types
 from numba.core import codegen, compiler
+from numba.core.base import BaseContext
 from numba.core.registry import cpu_target
-from numba.core.typing import templates
+from numba.core.typing import Signature, templates
 from numba.extending import lower_builtin
 
 from parlour.engine.cache import Cache
 from parlour.engine.fingerprint import RECIPES, name_of, named
+
+Values: TypeAlias = Sequence[Value]  # The arguments of a call, in the code that LLVM is given.
 
 
 def entry_point(function: Any) -> Any:
@@ -39,7 +44,9 @@ def declare(function: Any) -> None:
             parameters, arguments = dispatcher().fold_argument_types(arguments, keywords)
             return _callee(function, tuple(arguments)).signature.replace(pysig=parameters)
 
-    def call(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+    def call(
+        context: BaseContext, code: IRBuilder, signature: Signature, arguments: Values
+    ) -> Value:
         callee = _callee(function, signature.args)
         context.add_linking_libs([callee.library])
         return context.call_internal(code, callee.fndesc, signature, arguments)

@@ -4,19 +4,23 @@ The processor does so unasked only while states are small and it has its cache t
 large ones, or on a busy machine, a step would be about a tenth slower.
 """
 
-from typing import Any
-
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 
 from parlour.engine.compiler import built_by
+from parlour.engine.linking import Values
 from parlour.engine.state import Array
 
 LINE = 64  # Bytes in a line of the cache.
 HEAD = 640  # A state's busy fields come first. Fetching a long stack too undoes the gain.
 
 
-def _fetch_lines(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+def _fetch_lines(
+    context: BaseContext, code: IRBuilder, signature: Signature, arguments: Values
+) -> Value:
     states = signature.args[0]
     index = context.cast(code, arguments[1], signature.args[1], types.int64)
     pointer, i32 = context.get_value_type(types.voidptr), ir.IntType(32)

@@ -4,14 +4,16 @@ Running sums in an array would be loaded and stored at every step. No two operat
 the results are the same on every processor. Nothing here checks an array's bounds.
 """
 
-from typing import Any
-
 import numpy as np
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 from numba.extending import models, register_model
 
 from parlour.engine.compiler import built_by
+from parlour.engine.linking import Values
 from parlour.engine.state import Array
 
 SIZE = 64  # As many as an integer has bits.
@@ -26,18 +28,20 @@ _VECTOR = ir.VectorType(ir.FloatType(), SIZE)
 register_model(_TileType)(lambda manager, tile: models.PrimitiveModel(manager, tile, _VECTOR))
 
 
-def _address(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+def _address(
+    context: BaseContext, code: IRBuilder, signature: Signature, arguments: Values
+) -> Value:
     """Where the tile lies that the first two arguments, an array and a start, point to."""
     data = context.make_array(signature.args[0])(context, code, arguments[0]).data
     return code.bitcast(code.gep(data, [arguments[1]]), _VECTOR.as_pointer())
 
 
-def _in_every_lane(code: Any, number: Any) -> Any:
+def _in_every_lane(code: IRBuilder, number: Value) -> Value:
     first = code.insert_element(_VECTOR(None), number, ir.IntType(32)(0))
     return code.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), SIZE)(None))
 
 
-def _load(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+def _load(context: BaseContext, code: IRBuilder, signature: Signature, arguments: Values) -> Value:
     return code.load(_address(context, code, signature, arguments), align=4)
 
 
@@ -47,7 +51,7 @@ def load(array: Array, start: int) -> Array:
     return array.ravel()[start : start + SIZE].copy()
 
 
-def _store(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+def _store(context: BaseContext, code: IRBuilder, signature: Signature, arguments: Values) -> Value:
     code.store(arguments[2], _address(context, code, signature, arguments), align=4)
     return context.get_dummy_value()
 
@@ -58,7 +62,9 @@ def store(array: Array, start: int, tile: Array) -> None:
     array.ravel()[start : start + SIZE] = tile
 
 
-def _add_scaled(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+def _add_scaled(
+    context: BaseContext, code: IRBuilder, signature: Signature, arguments: Values
+) -> Value:
     total, factor, tile = arguments
     return code.fadd(total, code.fmul(_in_every_lane(code, factor), tile))
 
@@ -68,7 +74,9 @@ def add_scaled(total: Array, factor: np.float32, tile: Array) -> Array:
     return total + factor * tile
 
 
-def _at_least(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+def _at_least(
+    context: BaseContext, code: IRBuilder, signature: Signature, arguments: Values
+) -> Value:
     tile, floor = arguments[0], _in_every_lane(code, arguments[1])
     return code.select(code.fcmp_ordered(">", tile, floor), tile, floor)
 
@@ -78,7 +86,9 @@ def at_least(tile: Array, floor: np.float32) -> Array:
     return np.where(tile > floor, tile, floor)
 
 
-def _not_zero(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
+def _not_zero(
+    context: BaseContext, code: IRBuilder, signature: Signature, arguments: Values
+) -> Value:
     return code.bitcast(code.fcmp_unordered("!=", arguments[0], _VECTOR(None)), ir.IntType(SIZE))
 
 

@@ -4,12 +4,11 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 from parlour.engine import ON_ILLEGAL, BotName, Game, Settings, scoring_of
 from parlour.evaluation import saved
 from parlour.evaluation.saved import SavedResult
-from parlour.players import Player, Seated, Source, loading, seat_player, source_of
+from parlour.players import Player, PlayerLike, Seated, Source, loading, seat_player, source_of
 from parlour.players.identity import change_in_play, identify
 from parlour.players.seating import ALL, SEATINGS
 from parlour.records.files import RecordWriter
@@ -57,7 +56,7 @@ class Arena:
         if self.writer:
             self.writer.protect(inputs)
 
-    def enter(self, player: Any) -> Player:
+    def enter(self, player: PlayerLike) -> Player:
         """Load a player, and check that it can play here."""
         loaded = loading.load(player, self.game)
         self.protect(source_of(loaded).paths)
@@ -65,7 +64,7 @@ class Arena:
         check_copy(loaded, self.game, self.settings, self.workers)
         return loaded
 
-    def enter_runs(self, *players: Any) -> Runs:
+    def enter_runs(self, *players: PlayerLike) -> Runs:
         """As `enter`, for the runs of one method. A folder gives each of its seeds."""
         runs: Runs = []
         for player in players:
@@ -79,7 +78,7 @@ class Arena:
     def seat(self, player: Player) -> Seated:
         return seat_player(player, self.game, self.settings)
 
-    def baseline(self, given: Any) -> Runs | SavedResult:
+    def baseline(self, given: PlayerLike) -> Runs | SavedResult:
         """Load a baseline. A saved result brings the seating that it was played with."""
         if (path := saved.path_of(given)) is None:
             return [] if given is None else self.enter_runs(given)
@@ -94,7 +93,7 @@ class Arena:
         return result
 
 
-def check_copy(player: Any, game: Game, settings: Settings, workers: Workers) -> None:
+def check_copy(player: PlayerLike, game: Game, settings: Settings, workers: Workers) -> None:
     """Raise if the workers' copy of a player does not play as the player does.
 
     A function from a module is sent by its name. A worker imports that module afresh, and so lacks

@@ -16,7 +16,7 @@ from parlour.evaluation.ranking import Standing
 from parlour.evaluation.report import Report
 from parlour.evaluation.results import MatchResult
 from parlour.evaluation.saved import SavedResult
-from parlour.players import Source, source_of
+from parlour.players import PlayerLike, Source, source_of
 from parlour.players.identity import identify
 from parlour.records.files import recording
 from parlour.support import FilePath, checks
@@ -28,11 +28,11 @@ RANK_OPTIONS = "games", "opponent", "seats", "seed", "seating", "jobs", "on_ille
 
 def gate(
     id: str,
-    players: Sequence[Any],
+    players: Sequence[PlayerLike],
     games: int | None = None,
     *,
     at_least: float | str | None = None,
-    baseline: Any = None,
+    baseline: PlayerLike = None,
     margin: float | str | None = None,
     better_by: float | str | None = None,
     seed: int | None = None,
@@ -86,10 +86,10 @@ def gate(
 
 def rank(
     id: str,
-    players: Sequence[Any] | Mapping[str, Any],
+    players: Sequence[PlayerLike] | Mapping[str, PlayerLike],
     games: int = GAMES,
     *,
-    opponent: Any = None,
+    opponent: PlayerLike = None,
     seats: int | None = None,
     seed: int | None = None,
     seating: str | None = None,
@@ -141,9 +141,9 @@ def pairings(players: int, seats: int) -> list[tuple[int, ...]]:
 def compare_players(
     arena: Arena,
     title: str,
-    players: Sequence[Any],
+    players: Sequence[PlayerLike],
     games: int | None,
-    baseline: Any,
+    baseline: PlayerLike,
     gates: Gates,
     ranked: bool = False,
 ) -> Report:
@@ -203,7 +203,11 @@ def compare_players(
 
 
 def compare_methods(
-    arena: Arena, title: str, methods: Mapping[str, Any], opponents: Sequence[Any], games: int
+    arena: Arena,
+    title: str,
+    methods: Mapping[str, PlayerLike],
+    opponents: Sequence[PlayerLike],
+    games: int,
 ) -> Report:
     """Play each training run of each method against the same opponents, on the same deals."""
     games, runs = matches.check_games(games), {}

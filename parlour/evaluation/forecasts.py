@@ -7,13 +7,13 @@ a critic has learned the value of drawing them.
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from parlour.agents import Prediction
 from parlour.engine import Array, Game, Games, Settings
-from parlour.players import Player, Runner, Seated, seat_player, seating
+from parlour.players import Player, PlayerLike, Runner, Seated, seat_player, seating
 from parlour.players.request import Request
 from parlour.support import checks
 from parlour.support.workers import Workers
@@ -60,7 +60,7 @@ class Forecaster:
     game: Game
     settings: Settings
     player: Player
-    opponent: Any
+    opponent: PlayerLike
     seed: int
     progress: Callable[[Array], Array]
     stages: int

@@ -20,7 +20,7 @@ from parlour.evaluation.results import MatchResult
 from parlour.evaluation.saved import SavedResult
 from parlour.evaluation.sequential import Comparison
 from parlour.evaluation.tables import Outcomes, Table
-from parlour.players import Player
+from parlour.players import Player, PlayerLike
 from parlour.records.files import recording
 from parlour.support import FilePath, checks, words
 from parlour.support.workers import Workers
@@ -37,11 +37,11 @@ OPTIONS = (
 
 def match(
     id: str,
-    players: Sequence[Any],
+    players: Sequence[PlayerLike],
     games: int = GAMES,
     *,
     seed: int | None = None,
-    baseline: Any = None,
+    baseline: PlayerLike = None,
     seating: str | None = None,
     jobs: int = 1,
     record: FilePath | None = None,
@@ -79,7 +79,7 @@ def match(
 
 
 def configure_for(
-    id: str, players: Sequence[Any], settings: Mapping[str, Any], options: Collection[str]
+    id: str, players: Sequence[PlayerLike], settings: Mapping[str, Any], options: Collection[str]
 ) -> tuple[Game, Settings]:
     """The game of an id and its settings, with a seat for each of these players."""
     if not checks.is_sequence(players):
@@ -97,7 +97,7 @@ def configure_for(
     return game, checked
 
 
-def opponents_of(id: str, opponent: Any, seats: int) -> list[Any]:
+def opponents_of(id: str, opponent: PlayerLike, seats: int) -> list[PlayerLike]:
     """A player for each seat but one: from one for all, a list of them, or the id's if None."""
     others = seats - 1
     if opponent is None:
@@ -115,7 +115,9 @@ def check_games(games: object) -> int:
     return checks.integer("games", games, 1, MAX_GAMES)
 
 
-def play(arena: Arena, players: Sequence[Any], games: int, baseline: Any = None) -> MatchResult:
+def play(
+    arena: Arena, players: Sequence[PlayerLike], games: int, baseline: PlayerLike = None
+) -> MatchResult:
     """`match`, once the settings are checked and there is a player for each seat."""
     games = check_games(games)
     runs, opponents = arena.enter_runs(players[0]), list(map(arena.enter, players[1:]))

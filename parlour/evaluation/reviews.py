@@ -8,13 +8,14 @@ import itertools
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from parlour.engine import Array, Game, Settings
 from parlour.evaluation import matches
 from parlour.evaluation.results import MatchResult
+from parlour.players import PlayerLike
 from parlour.records.files import read_records, recording
 from parlour.records.record import GameRecord, states_at
 from parlour.support import checks
@@ -29,11 +30,11 @@ Item = TypeVar("Item")
 def played(
     game: Game,
     table: Settings,
-    players: Sequence[Any],
+    players: Sequence[PlayerLike],
     games: int,
     seed: int,
     workers: Workers,
-    baseline: Any = None,
+    baseline: PlayerLike = None,
 ) -> Iterator[tuple[MatchResult, Iterator[GameRecord]]]:
     """A match and its records. In game `i`, from 0, the first player has seat `i % players`."""
     games, seed = checks.integer("games", games, 1, MAX_GAMES), checks.integer("seed", seed, 0)

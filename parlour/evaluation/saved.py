@@ -14,7 +14,7 @@ from parlour import registry
 from parlour.engine import Game, Settings, as_keywords, scoring_of
 from parlour.evaluation.intervals import Estimate
 from parlour.evaluation.results import MatchResult
-from parlour.players import Player, Source, loading, source_of
+from parlour.players import Player, PlayerLike, Source, loading, source_of
 from parlour.players.identity import change_in_play, identify
 from parlour.players.seating import ALL, SEATINGS
 from parlour.support import checks, files
@@ -124,7 +124,7 @@ class SavedResult:
             )
 
 
-def path_of(baseline: Any) -> str | None:
+def path_of(baseline: PlayerLike) -> str | None:
     """The path, if this baseline is a saved result and not a player."""
     if isinstance(baseline, Player) and not baseline.perception:
         baseline = baseline.policy

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from parlour.engine import Array, Bot, Game, Games, Settings
 from parlour.engine.loop import RANDOM
 from parlour.evaluation import randomness
-from parlour.players import Runner, loading, seat_player
+from parlour.players import PlayerLike, Runner, loading, seat_player
 from parlour.players.request import Request
 from parlour.support import PlayerError
 
@@ -23,7 +23,7 @@ class Strategy:
     also refused if it draws random numbers at all: from its key, or from what a `Watch` sees.
     """
 
-    def __init__(self, given: Any, game: Game, settings: Settings) -> None:
+    def __init__(self, given: PlayerLike, game: Game, settings: Settings) -> None:
         player = loading.load(given, game)
         self._seated = seat_player(player, game, settings)
         self.settings = self._seated.settings  # With what the player perceives.
@@ -109,7 +109,7 @@ class Strategy:
             )
         return weights
 
-    def _noting_keys(self, choose: Callable[[Request], Any], request: Request) -> Any:
+    def _noting_keys(self, choose: Callable[[Request], object], request: Request) -> object:
         actions = choose(request)
         self._has_read_keys |= "keys" in vars(request)  # They are made when first read.
         return actions

@@ -1,11 +1,16 @@
 """What a review found of an agent's values, and how that reads as text and as a picture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 from parlour.display import pages
 from parlour.evaluation.intervals import Estimate
 from parlour.support import counted, extras
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure, FigureBase
 
 STAGES = "early", "middle", "late"
 PICTURE_HEIGHT = 3.6  # In inches.
@@ -83,7 +88,7 @@ class ValueReview:
         stages = {f"  {stage} game": fit for stage, fit in self.by_stage.items()}
         return {"all": self.overall} | stages
 
-    def draw_on(self, figure: Any) -> None:
+    def draw_on(self, figure: "FigureBase") -> None:
         """Draw the values beside the returns in a Matplotlib figure, by stage and by value."""
         by_stage, by_value = figure.subplots(1, 2, sharey=True)
         fits = {x: fit for x, fit in enumerate(self.by_stage.values()) if fit}
@@ -107,19 +112,22 @@ class ValueReview:
         figure.suptitle("\n".join([f"Its values {verdict}.", *self.notes]))
 
 
-def _plot_returns(axes: Any, places: list[Any], fits: list[Fit]) -> None:
+def _plot_returns(axes: "Axes", places: Sequence[float], fits: list[Fit]) -> None:
     returns = [fit.followed for fit in fits]
     arms = [fit.error.high - fit.error.mean for fit in fits]
     axes.errorbar(places, returns, arms, fmt="k.-", label="the return that followed")
 
 
-def figure_with(values: ValueReview | None, width: float, height: float) -> tuple[Any, Any]:
+def figure_with(
+    values: ValueReview | None, width: float, height: float
+) -> tuple["Figure", "FigureBase"]:
     """Return a figure with any `values` drawn at its foot, and the part that is left to draw in."""
     if values is None:
         figure = extras.figure(width, height)
         return figure, figure
     figure = extras.figure(width, height + PICTURE_HEIGHT)
-    top, foot = figure.subfigures(2, 1, height_ratios=[height, PICTURE_HEIGHT])
+    heights = [height, PICTURE_HEIGHT]
+    top, foot = figure.subfigures(2, 1, squeeze=False, height_ratios=heights).flat
     values.draw_on(foot)
     return figure, top
 

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from parlour import registry
 from parlour.engine import Array, Games
 from parlour.engine.game import STAMP
-from parlour.players import Runner, SingleRunner
+from parlour.players import PlayerLike, Runner, SingleRunner
 from parlour.players.view import View
 from parlour.support import checks
 
@@ -59,7 +59,7 @@ class OneGame(Interface):
     _runner_type = SingleRunner
     _runner: SingleRunner
 
-    def bot_actions(self, bot: Any) -> int:
+    def bot_actions(self, bot: PlayerLike) -> int:
         return int(super().bot_actions(bot)[0])
 
     def hidden_state(self) -> Array:

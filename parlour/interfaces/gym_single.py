@@ -37,7 +37,7 @@ class SingleEnv(OneGame, FollowsNpRandom, gymnasium.Env[Any, Any]):
         observation, *_, info = self._report()
         return observation, info
 
-    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: object) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play `action`, and then the opponents' moves up to this seat's next turn."""
         return self._report(self._runner.step_one(action))
 

@@ -9,6 +9,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Space
 from gymnasium.vector import AutoresetMode
 from numpy.lib.stride_tricks import as_strided
+from numpy.typing import ArrayLike
 
 from parlour.engine import Array
 from parlour.interfaces.one_seat import FollowsNpRandom
@@ -77,7 +78,7 @@ class VectorEnv(FollowsNpRandom, gymnasium.vector.VectorEnv[Any, Any, Any]):
         self._show()
         return self._observations(turn), _flagged(self._info(turn), chosen)
 
-    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: ArrayLike) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         """Play one of `actions` in each game, and then the opponents' moves up to the next turn."""
         if self.autoreset_mode is AutoresetMode.DISABLED and self._games.episodes["closed"].any():
             raise ResetNeeded(

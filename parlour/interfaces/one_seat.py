@@ -9,7 +9,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from parlour.engine import RANDOM_BOT, Array, Turn
 from parlour.interfaces.base import Interface, row
-from parlour.players import Player, Pool, as_players, seating
+from parlour.players import Player, PlayerLike, Pool, as_players, seating
 from parlour.support import checks
 
 
@@ -32,7 +32,7 @@ class OneSeat(Interface):
         games_options: dict[str, Any],
         /,
         *,
-        opponent: Any = RANDOM_BOT,
+        opponent: PlayerLike = RANDOM_BOT,
         seat: int | None = None,
         dict_observations: bool = False,
         **keywords: Any,
@@ -43,7 +43,7 @@ class OneSeat(Interface):
         self._games.seat_agent(checks.integer_or_none("seat", seat, 0, self.settings.players - 1))
         self.set_opponent(opponent)
 
-    def set_opponent(self, opponent: Any) -> None:
+    def set_opponent(self, opponent: PlayerLike) -> None:
         """Play against this `opponent` from each game's next deal."""
         self._runner.seat(seating.against(from_spec(opponent), self._games.game, self.settings))
         self._opponent = for_spec("opponent", opponent)
@@ -54,7 +54,7 @@ class OneSeat(Interface):
         return from_spec(self._opponent)
 
     @opponent.setter
-    def opponent(self, opponent: Any) -> None:
+    def opponent(self, opponent: PlayerLike) -> None:
         self.set_opponent(opponent)
 
     def action_masks(self) -> Array:
@@ -118,7 +118,7 @@ class FollowsNpRandom(OneSeat):
 class _Live:
     """An opponent that the copies of a spec share, since a model in training cannot be copied."""
 
-    def __init__(self, opponent: Any) -> None:
+    def __init__(self, opponent: PlayerLike) -> None:
         self.opponent = opponent if isinstance(opponent, Pool) else as_players(opponent)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -137,7 +137,7 @@ def for_spec(key: str, value: Any) -> Any:
         return value if isinstance(value, _Live) else _Live(value)
 
 
-def _as_data(opponent: Any) -> Any:
+def _as_data(opponent: PlayerLike) -> Any:
     """Named players, as the keywords of `Player` and `Pool`. Any other is a TypeError."""
     if isinstance(opponent, str | dict):
         return opponent
@@ -152,7 +152,7 @@ def _as_data(opponent: Any) -> Any:
     return {"player": opponent.policy, "name": opponent.given_name, **opponent.options}
 
 
-def from_spec(opponent: Any) -> Any:
+def from_spec(opponent: PlayerLike) -> Any:
     if isinstance(opponent, _Live):
         return opponent.opponent
     if isinstance(opponent, dict) and opponent.keys() == {"players", "weights"}:

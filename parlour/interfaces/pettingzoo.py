@@ -62,7 +62,7 @@ class _Seats(OneGame):
         self.agents = self.possible_agents.copy()
         self._publish_turn(None)
 
-    def _play(self, action: Any) -> None:
+    def _play(self, action: object) -> None:
         illegal = self._runner.step_one(action)
         self._publish_turn(self._mover if illegal else None)
 
@@ -113,7 +113,7 @@ class AECEnv(_Seats, pettingzoo.AECEnv[str, Any, Any]):
         self._check_playing()
         return super().last(observe)
 
-    def step(self, action: Any) -> None:
+    def step(self, action: object) -> None:
         """Play for the selected agent. Once the game is over, `action` must be None."""
         self._check_playing()
         agent = self.agent_selection

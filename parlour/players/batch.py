@@ -1,10 +1,11 @@
 """Every seat of every game: the interface for self-play and search."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parlour.display.window import Window
 from parlour.engine import Array, Turn
@@ -43,7 +44,7 @@ class Batch(View):
         """Deal every game afresh: its next deal, the first of `seed`, or `options["deal"]`."""
         return self._finished(self._runner.reset(seed, deals=self._fixed_deal(options)))
 
-    def step(self, actions: Any) -> Turn:
+    def step(self, actions: ArrayLike) -> Turn:
         """Play one of `actions` in each game.
 
         With autoreset, a game that ends is dealt again at once: `seat`, `observation`, `mask` and
@@ -59,7 +60,11 @@ class Batch(View):
         return self._finished(self._runner.current())
 
     def select(
-        self, indices: Any, *, seed: int | None = None, autoreset: bool | None = None
+        self,
+        indices: Sequence[int] | Array,
+        *,
+        seed: int | None = None,
+        autoreset: bool | None = None,
     ) -> Self:
         """Return an independent batch of copies of the games at `indices`, which may repeat.
 

@@ -12,7 +12,7 @@ from typing import Any
 from parlour.agents import agent_file, reading
 from parlour.engine import BotName, Game
 from parlour.players import folders
-from parlour.players.player import Player
+from parlour.players.player import Player, PlayerLike
 from parlour.players.source import Source, of_object
 from parlour.support import checks, extras, files, options, spelling
 
@@ -28,7 +28,7 @@ class FileOptions:
 
     loader: Any = None
     vecnormalize: Any = None
-    network: Any = None
+    network: type | str | None = None
     device: str | None = None
 
 
@@ -48,7 +48,7 @@ def parse(text: str) -> Player:
     return Player(source, **given)
 
 
-def load(given: Any, game: Game) -> Player:
+def load(given: PlayerLike, game: Game) -> Player:
     """Return the same player, with a `BotName` or a loaded policy in place of any text."""
     player = Player(given)
     if not isinstance(player.policy, str) or isinstance(player.policy, BotName):

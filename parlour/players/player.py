@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from parlour.agents import Agent
 from parlour.players import kinds
@@ -10,6 +10,9 @@ from parlour.players.source import Source, as_stored, of_object
 from parlour.support import PlayerError, checks
 
 MAX_POOL = 1000
+
+PlayerLike: TypeAlias = object
+"""A player as a user gave it. Only `Player` may look inside, and it checks the kind."""
 
 
 class Player:
@@ -30,7 +33,7 @@ class Player:
 
     def __init__(
         self,
-        player: Any,
+        player: PlayerLike,
         *,
         budget: int | None = None,
         sample: bool | None = None,
@@ -118,7 +121,9 @@ class Pool:
     relative chances, equal by default. Both are kept as tuples, in attributes of those names.
     """
 
-    def __init__(self, players: Sequence[Any], weights: Sequence[float] | None = None) -> None:
+    def __init__(
+        self, players: Sequence[PlayerLike], weights: Sequence[float] | None = None
+    ) -> None:
         if not checks.is_sequence(players):
             raise TypeError(f"a pool's players must be a sequence, not {checks.shown(players)}")
         checks.integer("the number of players in a pool", len(players), 1, MAX_POOL)
@@ -134,7 +139,7 @@ class Pool:
         return f"<Pool of {len(self.players)}>"
 
 
-def as_players(entry: Any) -> Player | tuple[Player, ...]:
+def as_players(entry: PlayerLike) -> Player | tuple[Player, ...]:
     return tuple(map(Player, entry)) if checks.is_sequence(entry) else Player(entry)
 
 

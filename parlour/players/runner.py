@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from gymnasium.error import ResetNeeded
+from numpy.typing import ArrayLike
 
 from parlour.engine import Array, Games, Turn, bits, compiled
 from parlour.engine.loop import CALLER, DEAL, FIXED_DEAL, STAY, first_fault
@@ -16,6 +17,7 @@ from parlour.engine.threads import over_slices
 from parlour.players import seating
 from parlour.players.batch import Batch
 from parlour.players.ids import IdRanges
+from parlour.players.player import PlayerLike
 from parlour.players.request import Request
 from parlour.players.seated import Seated, seat_guest
 from parlour.players.seating import Plan
@@ -24,7 +26,8 @@ from parlour.support.generators import fork_rng
 
 # Entered before the games at these indices each make one move, and left after it. The actions
 # are then in `games.episodes["played"]`.
-Watcher = Callable[[Games, Array], AbstractContextManager[Any]]
+Deals = Array | list[Array | None] | None  # Fixed piles for all the games, or for each.
+Watcher = Callable[[Games, Array], AbstractContextManager[object]]
 
 
 class Runner:
@@ -56,8 +59,10 @@ class Runner:
         numbers = self.games.episodes["player"][index, : self.games.settings.players]
         return [self.players.get(number) for number in numbers.tolist()]
 
-    def reset(self, seed: int | None = None, which: Array | None = None, deals: Any = None) -> Turn:
-        """Deal afresh, in all games or in `which`. `deals` is fixed piles, or a list for each."""
+    def reset(
+        self, seed: int | None = None, which: Array | None = None, deals: Deals = None
+    ) -> Turn:
+        """Deal afresh, in all games or in `which`."""
         games = self.games
         which = games.everyone if which is None else which
         self._prepare_deal(seed, partial=len(which) < len(games))
@@ -69,7 +74,7 @@ class Runner:
                 orders[some] = FIXED_DEAL
         return self._run(games.everyone, orders, games.blank_turn())
 
-    def step(self, actions: Any) -> Turn:
+    def step(self, actions: ArrayLike) -> Turn:
         actions = checks.integers("actions", actions, self.games.everyone.shape)
         self._vet(actions)
         return self._run(self.games.everyone, actions, self.games.blank_turn())
@@ -106,7 +111,7 @@ class Runner:
         if not self._ready:
             raise ResetNeeded("call reset() first: at the start, and after an opponent's error")
 
-    def bot_actions(self, given: Any) -> Array:
+    def bot_actions(self, given: PlayerLike) -> Array:
         """Return what a player with no memory would play for the seat to move in each game."""
         self.check_ready()
         games = self.games
@@ -277,7 +282,7 @@ class SingleRunner(Runner):
             outcome.fill(0)
         self._play(DEAL if deal is None else FIXED_DEAL)
 
-    def step_one(self, action: Any) -> bool:
+    def step_one(self, action: object) -> bool:
         """Play the caller's action, and say whether it was illegal."""
         if self.done:
             self.check_ready()

@@ -13,7 +13,7 @@ from parlour.agents.modes import eval_mode
 from parlour.engine import Array, Bot, Game, Settings
 from parlour.engine.loop import RANDOM, bot_code
 from parlour.players import kinds, loading
-from parlour.players.player import Player
+from parlour.players.player import Player, PlayerLike
 from parlour.players.request import Request
 from parlour.players.search import SearchRequest
 from parlour.support import PlayerError, checks
@@ -25,7 +25,7 @@ class Seated:
 
     name: str
     settings: Settings  # With what this player perceives.
-    choose: Callable[[Request], Any] | None = None  # For a player that Python calls.
+    choose: Callable[[Request], object] | None = None  # For a player that Python calls.
     code: int | None = None  # A compiled bot's number in the loop.
     budget: int | None = None
     agent: Agent | None = None  # If it has a network or exact values.
@@ -44,7 +44,7 @@ class Seated:
         return self.searches or self.budget is not None
 
 
-def load_agent(player: Any, id: str, **settings: Any) -> Agent:
+def load_agent(player: PlayerLike, id: str, **settings: Any) -> Agent:
     """Return a player that has a network or exact values as an `Agent`, which can `evaluate`.
 
     Its `settings` say what it perceives, so make its games with `**vars(agent.settings)`.
@@ -68,7 +68,7 @@ def chance(settings: Settings) -> Seated:
     return Seated("chance", settings, code=RANDOM, thread_safe=True)
 
 
-def seat_player(given: Any, game: Game, settings: Settings) -> Seated:
+def seat_player(given: PlayerLike, game: Game, settings: Settings) -> Seated:
     """Load a player, and check that it can play this game, before anything changes."""
     player = loading.load(given, game)
     checks.known_names(f"option of player {player.name}:", player.perception, game.perception)
@@ -83,7 +83,7 @@ def seat_player(given: Any, game: Game, settings: Settings) -> Seated:
     return seated
 
 
-def seat_guest(given: Any, game: Game, settings: Settings, seats: list[int]) -> Seated:
+def seat_guest(given: PlayerLike, game: Game, settings: Settings, seats: list[int]) -> Seated:
     """As `seat_player`, for one move in these seats of games that others have played so far."""
     player = loading.load(given, game)
     seated = seat_player(player, game, settings)
@@ -184,12 +184,12 @@ def _seated_agent(player: Player, agent: Agent, settings: Settings) -> Seated:
     )
 
 
-def _call(policy: Any, request: Request) -> Any:
+def _call(policy: Any, request: Request) -> object:
     with eval_mode(policy):
         return policy(request.observations, request.masks)
 
 
-def _act(policy: Any, request: Request) -> Any:
+def _act(policy: Any, request: Request) -> object:
     with eval_mode(policy):
         return policy.act(request.observations, request.masks, request.ids, request.starts)
 
@@ -199,6 +199,6 @@ def _sample(agent: Agent, request: Request) -> Array:
     return request.draw(probabilities)
 
 
-def _search(policy: Any, request: Request) -> Any:
+def _search(policy: Any, request: Request) -> object:
     with eval_mode(policy):
         return policy.search(SearchRequest(request))

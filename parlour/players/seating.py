@@ -2,13 +2,13 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from parlour.engine import CHANCE, Array, Game, Settings
 from parlour.engine.loop import CALLER, SEATING_TYPE
-from parlour.players.player import Player, Pool
+from parlour.players.player import Player, PlayerLike, Pool
 from parlour.players.seated import Seated, chance, seat_player
 
 ALL, ROTATED = "all", "rotated"
@@ -21,7 +21,9 @@ class Plan(NamedTuple):
     weights: Sequence[float] = (1.0,)
 
 
-def against(opponent: Any, game: Game, settings: Settings, agent: Seated | None = None) -> Plan:
+def against(
+    opponent: PlayerLike, game: Game, settings: Settings, agent: Seated | None = None
+) -> Plan:
     """The caller, or `agent`, in one seat, and the opponents in the others, in seat order."""
     if len(set(map(settings.memory, range(settings.players)))) > 1:
         raise ValueError(

@@ -33,7 +33,7 @@ class Source:
         return [*self.sha256, *filter(None, module_files)]
 
 
-def of_object(value: Any, given_name: str | None = None) -> Source:
+def of_object(value: object, given_name: str | None = None) -> Source:
     """Only a name that the user gave, or one by which it can be imported, identifies an object."""
     if isinstance(value, str):  # A bot's name, or module:name.
         return Source(str(value))
@@ -48,7 +48,7 @@ def of_object(value: Any, given_name: str | None = None) -> Source:
 def as_stored(options: dict[str, Any]) -> dict[str, Any]:
     """Return the values as JSON gives them back."""
 
-    def plain(value: Any) -> Any:
+    def plain(value: object) -> object:
         return value.tolist() if hasattr(value, "tolist") else repr(value)
 
     return dict(json.loads(json.dumps(options, default=plain)))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from parlour.display.window import Window
 from parlour.engine import Array
+from parlour.players.player import PlayerLike
 from parlour.support import checks
 
 if TYPE_CHECKING:  # A runner makes a view for each search, so it is passed in.
@@ -39,7 +40,7 @@ class View:
         if diagnostics and not game.diagnose:
             raise ValueError(f"{game.name} has no diagnostics; hidden_state() shows what is true")
 
-    def bot_actions(self, bot: Any) -> Any:
+    def bot_actions(self, bot: PlayerLike) -> Any:
         """Return what `bot` would do for the seat to move in each game. No game changes.
 
         It may be any player that has no memory. Load a saved agent first, with `load_agent`, or

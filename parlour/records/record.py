@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parlour import registry
 from parlour.engine import CHANCE, MAX_ACTIONS, Array, Game, Settings, as_keywords, bits
@@ -32,7 +33,7 @@ class GameRecord:
         """The points at which a seat acted, and not chance: indices into `actions`."""
         return [point for point, seat in enumerate(self.seats) if seat is not None]
 
-    def batch(self, points: Any = 0, *, autoreset: bool = False, **keywords: Any) -> Batch:
+    def batch(self, points: ArrayLike = 0, *, autoreset: bool = False, **keywords: Any) -> Batch:
         """A batch with a game for each point: the position after that many of `actions`.
 
         Args:
@@ -83,7 +84,7 @@ class GameRecord:
         return replayed(game, settings, self.players, deal, moves)
 
 
-def states_at(record: GameRecord, points: Any) -> Array:
+def states_at(record: GameRecord, points: ArrayLike) -> Array:
     """The game after each rising number of its actions."""
     game, deal = registry.game_named(record.game), record.settings.read_deal(record.deal)
     return replay(game, record.settings, deal, record.actions, points).states

@@ -1,7 +1,10 @@
 """Imports of the libraries that only an extra installs."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def need(module: str, extra: str) -> Any:
@@ -14,6 +17,9 @@ def need(module: str, extra: str) -> Any:
         ) from error
 
 
-def figure(width: float, height: float) -> Any:
+def figure(width: float, height: float) -> "Figure":
     """An empty Matplotlib figure, of this size in inches."""
-    return need("matplotlib.figure", "draw").Figure((width, height), layout="constrained")
+    need("matplotlib", "draw")
+    from matplotlib.figure import Figure
+
+    return Figure((width, height), layout="constrained")

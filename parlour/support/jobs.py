@@ -9,16 +9,19 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
-from multiprocessing.connection import wait
-from typing import Any
+from multiprocessing.connection import Connection, wait
+from multiprocessing.context import SpawnProcess
+from typing import Any, TypeVar, cast
 
 import cloudpickle  # type: ignore[import-untyped]
 
 PATIENCE = 5  # Seconds, after which a second Ctrl-C does not wait. A launcher may repeat one.
 DIED = "a job's process died: it ran out of memory, or your script lacks if __name__ == '__main__'"
 
+Result = TypeVar("Result")
 
-def run_all(jobs: Sequence[Callable[[], Any]], at_once: int, bar: Any = iter) -> list[Any]:
+
+def run_all(jobs: Sequence[Callable[[], Result]], at_once: int, bar: Any = iter) -> list[Result]:
     """An error in one job interrupts the others, as Ctrl-C would. `bar` may be a `tqdm`."""
     if min(at_once, len(jobs)) <= 1:
         return [job() for job in bar(jobs)]
@@ -27,20 +30,24 @@ def run_all(jobs: Sequence[Callable[[], Any]], at_once: int, bar: Any = iter) ->
     return [results[number] for number in range(len(jobs))]
 
 
-def _in_processes(jobs: Sequence[Any], at_once: int) -> Generator[tuple[int, Any], None, None]:
+def _in_processes(
+    jobs: Sequence[Callable[[], Result]], at_once: int
+) -> Generator[tuple[int, Result], None, None]:
     """Each job has a process of its own, since a pool hangs if a signal ends an idle worker."""
     context = multiprocessing.get_context("spawn")
-    waiting, running = list(enumerate(jobs)), dict[Any, Any]()
+    waiting = list(enumerate(jobs))
+    running: dict[Connection, tuple[int, SpawnProcess]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < at_once:
-                (number, job), (ours, theirs) = waiting.pop(0), context.Pipe()
+                number, job = waiting.pop(0)
+                ours, theirs = context.Pipe()
                 # Unlike pickle, cloudpickle can send a class that a notebook defines.
                 process = context.Process(target=_work, args=(cloudpickle.dumps(job), theirs))
                 process.start()
                 theirs.close()
                 running[ours] = number, process
-            pipe: Any = wait(list(running))[0]
+            pipe = cast(Connection, wait(list(running))[0])
             try:
                 result, error = pickle.loads(pipe.recv_bytes())
             except (EOFError, ConnectionError):
@@ -57,7 +64,7 @@ def _in_processes(jobs: Sequence[Any], at_once: int) -> Generator[tuple[int, Any
             process.join()
 
 
-def _work(job: bytes, parent: Any) -> None:
+def _work(job: bytes, parent: Connection) -> None:
     def watch() -> None:
         parent.poll(None)  # It returns once the parent has closed its end, or has died.
         while True:  # Again and again, since a finaliser can swallow an interruption.

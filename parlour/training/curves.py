@@ -9,7 +9,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,6 +18,11 @@ from parlour.engine.scoring import MEAN_RETURN, WIN_RATE
 from parlour.evaluation.intervals import Bounds, Estimate, across_seeds
 from parlour.support import checks, extras, files, printable
 from parlour.training.folder import CURVE, PICTURE
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 Curve = list[list[float]]  # Rows of the steps, and the mean, low and high there.
 
@@ -102,11 +107,11 @@ def draw(folder: Path, measure: str, curve: Curve, bots: Mapping[str, Estimate])
         scores_figure([Line("agent", curve)], measure, bots).savefig(temporary)
 
 
-def scores_figure(lines: Sequence[Line], measure: str, bots: Mapping[str, Estimate]) -> Any:
+def scores_figure(lines: Sequence[Line], measure: str, bots: Mapping[str, Estimate]) -> "Figure":
     return figure(lines, measure.replace("_", " "), "A band is a 95% interval", bots)
 
 
-def figure(lines: Sequence[Line], label: str, note: str, bots: Mapping[str, Estimate]) -> Any:
+def figure(lines: Sequence[Line], label: str, note: str, bots: Mapping[str, Estimate]) -> "Figure":
     """Return a Matplotlib figure of these lines, with a level for each bot."""
     names = [*(line.name for line in lines), *bots]
     names = [textwrap.fill(printable(name), NAME_WIDTH) for name in names]
@@ -131,7 +136,7 @@ def figure(lines: Sequence[Line], label: str, note: str, bots: Mapping[str, Esti
     return drawn
 
 
-def _draw_line(axes: Any, line: Line, number: int) -> Any:
+def _draw_line(axes: "Axes", line: Line, number: int) -> "Artist":
     """Each seed is drawn faintly too, which shows those that have got further than the rest."""
     colour, dashes = f"C{number}", DASHES[number // COLOURS % len(DASHES)]
     for seed in line.seeds:

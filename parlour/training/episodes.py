@@ -1,13 +1,15 @@
 """Counts the returns and the lengths of a learner's games as they end."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parlour.engine import Array, Turn
 from parlour.interfaces.gym_vector import VectorEnv
 from parlour.players import Runner
+from parlour.players.runner import Deals
 
 
 @dataclass
@@ -34,7 +36,9 @@ class CountingRunner(Runner):
         self._self_play = self_play
         self._returns = np.zeros(len(self.games))
 
-    def reset(self, seed: int | None = None, which: Array | None = None, deals: Any = None) -> Turn:
+    def reset(
+        self, seed: int | None = None, which: Array | None = None, deals: Deals = None
+    ) -> Turn:
         self._returns[slice(None) if which is None else which] = 0
         return super().reset(seed, which, deals)
 
@@ -42,7 +46,7 @@ class CountingRunner(Runner):
         self._returns[which] = 0  # A game that was truncated is not counted.
         super().deal_again(which, turn)
 
-    def step(self, actions: Any) -> Turn:
+    def step(self, actions: ArrayLike) -> Turn:
         engine = self.games.episodes
         was_open = ~engine["closed"]
         turn = super().step(actions)

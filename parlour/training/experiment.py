@@ -15,7 +15,7 @@ from parlour.engine import Game, Scoring, Settings, as_keywords, scoring_of
 from parlour.evaluation import matches
 from parlour.evaluation.arena import Arena
 from parlour.evaluation.intervals import Estimate
-from parlour.players import Player, Pool, loading
+from parlour.players import Player, PlayerLike, Pool, loading
 from parlour.players.seated import agent_of
 from parlour.support import checks, options, seeds
 from parlour.training import algorithms
@@ -49,13 +49,13 @@ class Experiment:
     def scoring(self) -> Scoring:
         return scoring_of(self.game, self.settings)
 
-    def rivals(self) -> list[Any]:
+    def rivals(self) -> list[PlayerLike]:
         """Say whom the agent is scored against: its opponent, or the id's if it has several."""
         pool = self.opponent.players if self.opponent else ()
         opponent = pool[0] if len(pool) == 1 else None
         return matches.opponents_of(self.config.id, opponent, self.settings.players)
 
-    def score(self, player: Any, games: int, seed: int = seeds.EVALUATION) -> Estimate:
+    def score(self, player: PlayerLike, games: int, seed: int = seeds.EVALUATION) -> Estimate:
         arena = Arena(self.game, self.settings, seed)
         return matches.play(arena, [player, *self.rivals()], games).score
 

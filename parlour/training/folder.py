@@ -57,7 +57,7 @@ class Folder:
         return hashlib.sha256(json.dumps(learning, sort_keys=True).encode()).hexdigest()[:16]
 
     @contextlib.contextmanager
-    def saving(self, **facts: Any) -> Iterator[Path]:
+    def saving(self, **facts: object) -> Iterator[Path]:
         """Give a hidden folder to write in. Its files and a run.json with these facts then take
         the places of the folder's own, unless the block fails or the disk is full."""
         staging = self.path / STAGING
@@ -93,7 +93,7 @@ class Folder:
         """Call this once no job can save any more."""
         (self.path / LOCK).unlink(missing_ok=True)
 
-    def _described(self, facts: dict[str, Any]) -> str:
+    def _described(self, facts: dict[str, object]) -> str:
         versions = {"python": platform.python_version(), "parlour": __version__}
         versions |= {name: importlib.metadata.version(name) for name in ("torch", "numpy", "numba")}
         run = {

@@ -7,7 +7,6 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -232,7 +231,7 @@ class Loop:
         self._saved_at = time.monotonic()
 
 
-def _checked_metrics(returned: Any, learner: str) -> tuple[int, Row]:
+def _checked_metrics(returned: object, learner: str) -> tuple[int, Row]:
     """Return the steps that a call of `iterate` played, and its other metrics as numbers."""
     if not isinstance(returned, Mapping) or metrics.STEPS not in returned:
         raise TypeError(

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.optimizer import ParamsT
 
 RATE = 6.0  # Muon's learning rate, over Adam's.
 MOMENTUM = 0.9
@@ -20,7 +21,7 @@ class Muon(torch.optim.Adam):
     beta, `eps` and `amsgrad` are for the other weights alone.
     """
 
-    def __init__(self, params: Any, lr: float = 3e-3, **keywords: Any) -> None:
+    def __init__(self, params: ParamsT, lr: float = 3e-3, **keywords: Any) -> None:
         usual: dict[str, Any] = {"betas": (MOMENTUM, 0.99), "foreach": True}
         super().__init__(params, lr, **usual | keywords)
 
@@ -30,13 +31,14 @@ class Muon(torch.optim.Adam):
             for group in self.param_groups:
                 for weights in group["params"]:
                     if weights.grad is not None and weights.ndim == 2 and min(weights.shape) > 1:
-                        self._step_matrix(weights, group)
+                        self._step_matrix(weights, weights.grad, group)
                         weights.grad = None  # So that Adam leaves it alone.
         super().step()
         return loss
 
-    def _step_matrix(self, weights: Any, group: dict[str, Any]) -> None:
-        gradient = -weights.grad if group["maximize"] else weights.grad
+    def _step_matrix(self, weights: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
+        if group["maximize"]:
+            gradient = -gradient
         if group.get("decoupled_weight_decay"):
             weights.mul_(1 - group["lr"] * group["weight_decay"])
         elif group["weight_decay"]:

@@ -30,7 +30,7 @@ class Ranks:
         is_joined = dist.is_available() and dist.is_initialized()
         self.rank = dist.get_rank() if is_joined else 0
         self.size = dist.get_world_size() if is_joined else 1
-        self._gpus: Any = None  # The group that averages on the GPUs, if there is one.
+        self._gpus: dist.ProcessGroup | None = None  # The group that averages on the GPUs.
         self._steps_under_way = 0  # An optimiser's step may call another's.
 
     @property

@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from parlour.interfaces.one_seat import for_spec
-from parlour.players import Player, Pool, Source, identity, source_of
+from parlour.players import Player, PlayerLike, Pool, Source, identity, source_of
 from parlour.players.source import as_stored
 from parlour.training import algorithms
 from parlour.training.config import SELF, UNSTORED
@@ -54,14 +54,14 @@ def stored_options(experiment: Experiment) -> Options:
     return as_stored(options)
 
 
-def _spelt(player: Any) -> Any:
+def _spelt(player: PlayerLike) -> Any:
     if player is None:
         return NOT_NAMED
     spec = for_spec("opponent", player)
     return spec if isinstance(spec, str | list | dict) else AN_OBJECT
 
 
-def players_in(entry: Any) -> Iterator[Player]:
+def players_in(entry: PlayerLike) -> Iterator[Player]:
     """Yield each player of a pool, of a list, or of a player alone."""
     if isinstance(entry, Pool):
         entry = entry.players

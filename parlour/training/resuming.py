@@ -181,7 +181,7 @@ def reopened(stored: Stored, experiment: Experiment, given: dict[str, Any]) -> F
     return run_folder.reopened(stored.path, stored.run, options)
 
 
-def _check_unchanged(name: str, then: Any, now: Any) -> None:
+def _check_unchanged(name: str, then: object, now: object) -> None:
     if then != now:
         raise ValueError(f"cannot resume: this run has {name}={then!r}, not {now!r}")
 

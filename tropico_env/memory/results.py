@@ -122,7 +122,7 @@ class Results:
                     if run["id"] == id and (curve := run.get("curve")):
                         done = [point / len(curve) for point in range(1, len(curve) + 1)]
                         (lines[printable(name)],) = axes.plot(done, curve, style)
-        legend = figure.legend(lines.values(), list(lines), loc="outside right")
+        legend = figure.legend(lines.values(), list(lines), loc="outside right center")
         for text in legend.get_texts():
             text.set_parse_math(False)
         return figure
