@@ -62,7 +62,7 @@ def at_rates(name: str, keywords: dict[str, Any], expected: dict[float, str]) ->
 FULL = {"id": "olympics"}
 SMALL = {"id": "olympics", "cards": 13, "slots": 3}
 AFTERSTATE = {"algorithm": "afterstate", "steps": 40_000}
-Q_LEARNING = SMALL | {"algorithm": DQN, "steps": 50_000, "target_every": 5}
+Q_LEARNING = SMALL | {"algorithm": DQN, "steps": 50_000, "learning_rate": 0.003, "epsilon": 0.05}
 HIGH, LOW = {0.3: "collapsed"}, {1e-6: "hardly_moved"}
 CASES = [
     *at_rates("PPO, small", SMALL | {"steps": 100_000}, {0.005: NOTHING} | HIGH | LOW),
