@@ -107,7 +107,9 @@ def _collapse(evidence: Evidence) -> str | None:
     if _is_sharp(end) and not was_sharp and _fails(evidence):
         return _entropies(evidence)
     same_before = start.same_values if start else 0.0
-    if end.same_values - same_before > FLATTENED and _lags(evidence):
+    # A master of its game may expect the same everywhere, and only a bot can show that it is none.
+    is_poor = _lags(evidence) if _best_bot(evidence) else _fails(evidence)
+    if end.same_values - same_before > FLATTENED and is_poor:
         return f"It gives {end.same_values:.0%} of some sample positions one and the same value."
     return None
 

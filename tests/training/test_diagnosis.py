@@ -57,6 +57,7 @@ RANKING = {"start": reading(None, changed=0), "score": about(0.2)}
         ({"end": reading(0.1), "score": about(0.0), "values": np.full(9, 1e4)}, "collapsed"),
         (RANKING | {"end": reading(None, same_values=0.8)}, "collapsed"),
         ({"end": reading(0.6, same_values=0.8)}, None),
+        ({"end": reading(0.6, same_values=0.8), "bots": ONLY_RANDOM}, None),
         ({"end": reading(0.97), "score": about(0.1)}, "hardly_moved"),
         ({"end": reading(0.97), "score": about(0.1), "start": None}, "hardly_moved"),
         ({"end": reading(0.97)}, None),
