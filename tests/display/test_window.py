@@ -15,7 +15,7 @@ import pytest
 from PIL import ImageGrab
 
 import parlour
-from parlour.interfaces import window
+from parlour.display import window
 
 OLYMPICS, TROPICO = "olympics_env:Olympics-v0", "tropico_env:Tropico-v0"
 

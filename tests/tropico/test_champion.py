@@ -7,7 +7,7 @@ import gymnasium as gym
 import pytest
 
 import parlour
-from parlour.training.task import prepare
+from parlour.training.experiment import prepare
 from tropico_env import champion
 from tropico_env.settings import Settings
 
