@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from parlour.agents import networks, probes, repeatable
+from parlour.agents import networks, probes
 from parlour.agents.agent import Agent, Prediction, greedy, softmax
 from parlour.agents.agent_file import AgentFile
 from parlour.agents.devices import device_of, find_device
@@ -19,6 +19,7 @@ from parlour.agents.networks import Blueprint
 from parlour.agents.states import States
 from parlour.engine import Array, Game, Settings
 from parlour.support import checks
+from parlour.support.generators import fork_rng
 
 MASKED = -1e8  # A network may do some masking of its own. A logit below this counts as this.
 
@@ -117,7 +118,7 @@ class NetworkAgent(Agent):
         """Return some positions with its mean outputs, and the standard error of those means."""
         if observations is None:
             observations = probes.observations(self.game, self.settings)
-        with repeatable.fork_rng():  # Any noise must not come out of a run's random numbers.
+        with fork_rng():  # Any noise must not come out of a run's random numbers.
             draws = [self.probed(observations), self.probed(observations)]
             if not np.array_equal(draws[0], draws[1], equal_nan=True):
                 draws += [self.probed(observations) for _ in range(probes.DRAWS - 2)]
@@ -159,7 +160,7 @@ class NetworkAgent(Agent):
         found = networks.find(network, game) if network else networks.known(game)[details.network]
         blueprint = Blueprint(game, found, details.width)
         settings = game.settings(**stored.settings)
-        with repeatable.fork_rng():  # Loading an opponent must not change a run.
+        with fork_rng():  # Loading an opponent must not change a run.
             module = blueprint.build(settings)
         networks.load_weights(module, stored.weights)
         module.to(find_device(device) if device else _usual_device(blueprint, details.device))

@@ -16,8 +16,8 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
 
-from parlour.agents import repeatable
 from parlour.engine.game import STAMP
+from parlour.support.generators import fork_rng
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def load(file: Path, statistics: Path | None = None) -> Frozen:
     kind, keywords = data["policy_class"], dict(data["policy_kwargs"])
     if "lr_schedule" in inspect.signature(kind).parameters or hasattr(kind, "get_distribution"):
         keywords["lr_schedule"] = lambda _: 0.0
-    with repeatable.fork_rng():  # Loading an opponent must not change a run.
+    with fork_rng():  # Loading an opponent must not change a run.
         policy = kind(data["observation_space"], data["action_space"], **keywords)
     layers: Any = weights["policy"]  # `torch.compile` leaves its mark in their names.
     policy.load_state_dict({name.replace("_orig_mod.", ""): layers[name] for name in layers})

@@ -22,6 +22,7 @@ from parlour import registry, scripts
 from parlour.cli import parsing, terminal
 from parlour.engine import Array, BotName, Games
 from parlour.evaluation import matches
+from parlour.evaluation.arena import Arena
 from parlour.players import Runner, Source, seating
 from parlour.records.files import RecordWriter, recording
 from parlour.records.recorder import Recorder
@@ -77,7 +78,7 @@ class _Table:
             given.setdefault("players", len(args.opponents) + 1)
         game, settings = registry.configure_id(args.id, given)
         named = list(map(scripts.player, args.opponents)) or None
-        arena = matches.Arena(game, settings, seed, writer=writer)
+        arena = Arena(game, settings, seed, writer=writer)
         arena.protect(Source(args.id).paths)
         opponents = list(map(arena.enter, matches.opponents_of(args.id, named, settings.players)))
         if args.seat is not None:

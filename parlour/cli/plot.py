@@ -8,7 +8,6 @@ far as all have got, and each seed has a faint line of its own.
 """
 
 import argparse
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,20 +77,9 @@ def _seeds_in(folder: Path) -> list[Path]:
     if recorded := folders.read_run(folder):
         return list(folders.seed_folders(folder, recorded.options).values())
     if lone := folders.lone_seeds(folder):
-        _check_one_method(lone)
+        folders.check_one_method(lone)
         return [seed for inner in lone for seed in _seeds_in(inner) or [inner]]
     return [folder] if (folder / CURVE).exists() or (folder / METRICS).exists() else []
-
-
-def _check_one_method(seeds: list[Path]) -> None:
-    """Seeds that were trained one by one may be pooled only if nothing else differs."""
-    recorded = [(seed, found.options) for seed in seeds if (found := folders.read_run(seed))]
-    for (one, ours), (other, theirs) in itertools.pairwise(recorded):
-        if name := folders.differing_option(ours, theirs, "seed"):
-            raise ValueError(
-                f"{one} and {other} are not seeds of one method, since they differ in {name}: "
-                "name each as a run of its own"
-            )
 
 
 def _scores(sources: Sequence[Source]) -> "Figure":

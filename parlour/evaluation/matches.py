@@ -13,8 +13,7 @@ import numpy as np
 from parlour import registry
 from parlour.engine import Game, Scoring, Settings
 from parlour.evaluation import ratings, results
-from parlour.evaluation.arena import Arena as Arena
-from parlour.evaluation.arena import Runs
+from parlour.evaluation.arena import Arena, Runs
 from parlour.evaluation.lineups import Lineup
 from parlour.evaluation.results import MatchResult
 from parlour.evaluation.saved import SavedResult

@@ -14,6 +14,7 @@ import numpy as np
 
 from parlour.engine import Array, Game, Settings
 from parlour.evaluation import matches
+from parlour.evaluation.arena import Arena
 from parlour.evaluation.results import MatchResult
 from parlour.players import PlayerLike
 from parlour.records.files import read_records, recording
@@ -41,7 +42,7 @@ def played(
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "games.jsonl")
         with recording(path) as writer:
-            arena = matches.Arena(game, table, seed, writer=writer, workers=workers)
+            arena = Arena(game, table, seed, writer=writer, workers=workers)
             result = matches.play(arena, players, games, baseline)
         with contextlib.closing(read_records(path)) as records:  # type: ignore[type-var]
             yield result, records

@@ -20,7 +20,7 @@ PICTURE_HEIGHT = 3.6  # In inches.
 class Fit:
     """How an agent's values fit what followed, over some of its decisions."""
 
-    decisions: int
+    decisions: int  # How many there were.
     value: float  # The mean of its values.
     followed: float  # The mean of the returns that followed.
     error: Estimate  # The first less the second.
@@ -38,8 +38,8 @@ class ValueReview:
     sampled: bool  # It drew its moves from its probabilities.
     discount: float | None  # In its values, and in the returns. None if its file does not say.
     judge: str | None  # Its name, if there is one.
-    overall: Fit | None
-    by_stage: dict[str, Fit | None]
+    overall: Fit | None  # Of all its decisions.
+    by_stage: dict[str, Fit | None]  # Of those in the "early", "middle" and "late" game.
     by_value: tuple[Fit, ...]  # In bins of as many decisions each, from the lowest values up.
     alarms: dict[str, str]  # A line for each fault: "impossible", "too high" or "too low".
     notes: tuple[str, ...]  # What else a reader needs to know.
@@ -89,7 +89,7 @@ class ValueReview:
         return {"all": self.overall} | stages
 
     def draw_on(self, figure: "FigureBase") -> None:
-        """Draw the values beside the returns in a Matplotlib figure, by stage and by value."""
+        """Draw the values beside the returns in a Matplotlib `figure`, by stage and by value."""
         by_stage, by_value = figure.subplots(1, 2, sharey=True)
         fits = {x: fit for x, fit in enumerate(self.by_stage.values()) if fit}
         by_stage.plot(list(fits), [fit.value for fit in fits.values()], "C0o-", label="its value")

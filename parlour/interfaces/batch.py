@@ -14,7 +14,7 @@ def batch(id: str, games: int, **keywords: Any) -> Batch:
     """Make so many `games` of `id`, in which you play every seat.
 
     The `keywords` are the game's settings, and these: `seed` decides the deals and all other luck.
-    With `autoreset=False`, a game that ends stays done. `threads` is how many may share a step.
+    If `autoreset` is False, a game that ends stays done. `threads` is how many may share a step.
     `on_illegal`, `render_mode`, `spectator` and `diagnostics` are those of every `Interface`.
     """
     return new_batch(games, **keywords_for(OPTIONS, id, keywords))

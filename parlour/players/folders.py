@@ -1,5 +1,6 @@
 """What a run's folder stands for as a player. That is read from its run.json, and not guessed."""
 
+import itertools
 import json
 import shlex
 from pathlib import Path
@@ -133,26 +134,30 @@ def _recorded_agents(folder: Path, run: RunFile) -> list[Path]:
 
 
 def _agents_of_lone_seeds(seeds: list[Path]) -> list[Path]:
-    """Seeds that were trained one by one are one method if only their seeds differ."""
+    check_one_method(seeds)
     agents: list[Path] = []
-    first = read_run(seeds[0])
     for seed in seeds:
-        run = read_run(seed)
-        if run is None or first is None:
+        if (run := read_run(seed)) is None:
             raise ValueError(f"{seed} holds no run of parlour train: train that seed, or remove it")
-        if name := differing_option(first.options, run.options, "seed"):
-            one, other = first.options.get(name), run.options.get(name)
-            raise ValueError(
-                f"{seeds[0]} and {seed} are not seeds of one method: the first has {name}={one!r}, "
-                f"and the second {name}={other!r}"
-            )
-        if _hashes_in(first) != _hashes_in(run):
-            raise ValueError(
-                f"{seeds[0]} and {seed} are not seeds of one method: the file of their opponent, "
-                "or of their initial agent, changed between them"
-            )
         agents += _recorded_agents(seed, run)
     return agents
+
+
+def check_one_method(seeds: list[Path]) -> None:
+    """Seeds that were trained one by one may be pooled only if nothing else differs."""
+    runs = [(seed, run) for seed in seeds if (run := read_run(seed))]
+    for (one, first), (other, second) in itertools.pairwise(runs):
+        fault = f"{one} and {other} are not seeds of one method"
+        if name := differing_option(first.options, second.options, "seed"):
+            raise ValueError(
+                f"{fault}: the first has {name}={first.options.get(name)!r}, "
+                f"and the second {name}={second.options.get(name)!r}"
+            )
+        if _hashes_in(first) != _hashes_in(second):
+            raise ValueError(
+                f"{fault}: the file of their opponent, or of their initial agent, changed "
+                "between them"
+            )
 
 
 def _hashes_in(run: RunFile) -> list[str]:

@@ -8,12 +8,12 @@ from statistics import fmean
 import numpy as np
 
 from parlour.agents import Agent
-from parlour.agents.repeatable import fork_rng, seed_everything
 from parlour.engine import RANDOM_BOT, Array, Scoring
 from parlour.evaluation.intervals import Estimate, unpaired
 from parlour.evaluation.results import score_format
 from parlour.players import Player
 from parlour.support import seeds
+from parlour.support.generators import fork_rng, seed_everything
 from parlour.training import algorithms
 from parlour.training.experiment import Experiment
 from parlour.training.metrics import EPISODE_RETURN, Row

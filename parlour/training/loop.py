@@ -14,9 +14,9 @@ from tqdm import tqdm
 
 from parlour.agents import agent_file, trees
 from parlour.agents.agent_file import AgentFile, Checkpoint
-from parlour.agents.repeatable import seed_everything
 from parlour.players.folders import AGENT
 from parlour.support import DivergedError, checks, jobs, seeds
+from parlour.support.generators import seed_everything
 from parlour.training import curves, metrics, soundness
 from parlour.training.episodes import Episodes
 from parlour.training.experiment import Experiment

@@ -21,7 +21,7 @@ Row = dict[str, float]  # It lacks the metrics that were not measured in its ite
 def read(folder: Path) -> list[Row]:
     """Return the rows of a folder's metrics.csv, without a last one that was cut off."""
     file = folder / METRICS
-    text = file.read_text(encoding="utf-8-sig")
+    text = file.read_text(encoding="utf-8-sig", errors="replace")
     rows = []
     reader = csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1]))
     try:

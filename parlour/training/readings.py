@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from parlour.agents import Agent
-from parlour.agents.repeatable import fork_rng, seed_everything
 from parlour.engine import Array, Game, Settings, as_keywords
 from parlour.interfaces.batch import new_batch
 from parlour.support import seeds
+from parlour.support.generators import fork_rng, seed_everything
 
 GAMES = 16
 DECISIONS = 512  # The games go on until they have had so many...

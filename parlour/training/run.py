@@ -9,8 +9,9 @@ from typing import Any
 
 import torch
 
-from parlour.agents.repeatable import one_thread, seed_everything
+from parlour.agents.repeatable import one_thread
 from parlour.support import extras, files, jobs
+from parlour.support.generators import seed_everything
 from parlour.training import algorithms, config, finishing, recording, resuming, soundness
 from parlour.training.experiment import Experiment, prepare
 from parlour.training.folder import Folder, claim, latest

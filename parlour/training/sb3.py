@@ -7,12 +7,13 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from parlour.agents import networks, repeatable
+from parlour.agents import networks
 from parlour.agents.networks import Blueprint
 from parlour.agents.neural import Critic, PolicyAgent
 from parlour.agents.sb3 import OwnPolicy
 from parlour.engine import Game
 from parlour.support import checks
+from parlour.support.generators import fork_rng
 from parlour.training.muon import Muon
 
 
@@ -55,7 +56,7 @@ class GamePolicy(MaskableActorCriticPolicy, OwnPolicy):
 
     def as_agent(self, critic: Critic | None) -> PolicyAgent:
         blueprint = Blueprint(self._game, self._network, self.width)
-        with repeatable.fork_rng():
+        with fork_rng():
             network = blueprint.build(self.settings)
         head = {f"value.{name}": array for name, array in self.value_net.state_dict().items()}
         networks.load_weights(network, self.mlp_extractor.state_dict() | head)

@@ -9,9 +9,9 @@ from torch import nn
 from parlour.agents import Agent, AgentFile, networks, trees
 from parlour.agents.devices import device_of
 from parlour.agents.neural import NetworkAgent, PolicyAgent
-from parlour.agents.repeatable import seed_everything
 from parlour.engine import Array
 from parlour.support import DivergedError, checks
+from parlour.support.generators import seed_everything
 from parlour.training.learner import Learner
 
 STIR = 0.05  # Added to the weights, so that a layer which starts at zero hides nothing.

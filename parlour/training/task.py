@@ -13,6 +13,7 @@ from parlour.engine import RANDOM_BOT, Games, as_keywords
 from parlour.players import seating
 from parlour.players.batch import Batch
 from parlour.support import checks, options, seeds
+from parlour.support.generators import seed_everything
 from parlour.training.episodes import CountingEnv, CountingRunner, Episodes
 
 if TYPE_CHECKING:  # They need torch, and `import parlour` must not.
@@ -194,8 +195,6 @@ class Task:
 
     def begin(self, iteration: int) -> None:
         """The run calls this before each `iteration`, so that nothing else can affect its luck."""
-        from parlour.agents.repeatable import seed_everything
-
         if iteration != self.iteration:
             self.iteration = iteration
             self._batches = itertools.count()

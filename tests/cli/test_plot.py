@@ -125,7 +125,7 @@ def test_names_stay_text():
         ("wins --metric los", "wins has no metric 'los'. It has steps, loss"),
         ("wins returns", "wins goes by win_rate and returns goes by mean_return"),
         ("returns --metric loss", "returns has no metrics.csv"),
-        ("mixed", "since they differ in learning_rate"),
+        ("mixed", "not seeds of one method: the first has learning_rate=0"),
         ("waiting", "no run has logged its score so far"),
         ("percent", "curve.csv: line 2 must be four plain numbers, not ['10', '50%'"),
         ("wins/curve.csv", "is a file"),

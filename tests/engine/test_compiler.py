@@ -2,6 +2,7 @@
 
 import errno
 import gc
+import inspect
 import os
 import pickle
 import shutil
@@ -64,7 +65,7 @@ def doubled(number):
 
 def call_afresh():
     """Call `doubled` as a new process would, and say whether it had to compile."""
-    entry = compiled.__wrapped__(doubled)
+    entry = inspect.unwrap(compiled)(doubled)
     assert entry(21) == 42
     return bool(entry.stats.cache_misses)
 
@@ -124,7 +125,7 @@ def test_a_damaged_file_means_a_compilation(folder, damage):
         path.unlink()
         path.mkdir()
     elif damage == "other code":
-        compiled.__wrapped__(doubled)(1.5)
+        inspect.unwrap(compiled)(doubled)(1.5)
         (other,) = set(folder.iterdir()) - {path}
         other.replace(path)
     else:
@@ -175,7 +176,7 @@ def test_a_switch_of_numbas_compiles_again_but_its_threads_do_not(monkeypatch):
 def test_running_without_compilation_is_refused_by_name(monkeypatch):
     monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
     with pytest.raises(ValueError, match="unset NUMBA_DISABLE_JIT"):
-        compiled.__wrapped__(doubled)
+        inspect.unwrap(compiled)(doubled)
 
 
 def test_a_callee_may_print_raise_and_make_arrays(capsys):
@@ -191,7 +192,7 @@ def test_a_callee_may_print_raise_and_make_arrays(capsys):
         return ones(doubled(size))
 
     for _ in range(2):  # Compiled, and then loaded.
-        call = compiled.__wrapped__(entry)
+        call = inspect.unwrap(compiled)(entry)
         assert call(1).tolist() == [1, 1]
         assert capsys.readouterr().out == "size 2\n"
         with pytest.raises(ValueError, match="too few"):

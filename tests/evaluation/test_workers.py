@@ -21,6 +21,7 @@ from olympics_env.game import GAME
 from parlour import registry
 from parlour.cli import main
 from parlour.evaluation import matches
+from parlour.evaluation.arena import Arena
 from parlour.support.workers import Workers
 from tropico_env.memory import memory_report
 
@@ -50,9 +51,7 @@ def workers():
 def play(players, games, workers=None, id="olympics", **keywords):
     """`parlour.match`, on workers that have already started."""
     game, settings = matches.configure_for(id, players, {}, ())
-    return matches.play(
-        matches.Arena(game, settings, None, workers=workers, **keywords), players, games
-    )
+    return matches.play(Arena(game, settings, None, workers=workers, **keywords), players, games)
 
 
 class Counting:
@@ -137,7 +136,7 @@ def test_what_cannot_go_to_another_process_is_refused(monkeypatch):
         parlour.match("olympics", [lambda observations, masks: lock, "random"], jobs=2)
     monkeypatch.setitem(vars(GAME), "address", "__main__:GAME")
     with pytest.raises(ValueError, match="move the game to a module"):
-        matches.Arena(GAME, GAME.settings(), None, workers=Workers(2))
+        Arena(GAME, GAME.settings(), None, workers=Workers(2))
 
 
 @pytest.mark.slow
@@ -191,7 +190,7 @@ def test_a_trained_agent_with_a_memory_plays_the_same(workers):
     options = json.loads((run / "run.json").read_text())["options"]
     game, settings = registry.configure_id(options["id"], options["settings"])
     players = [parlour.Player(run, sample=True), *["random"] * (settings.players - 1)]
-    arenas = (matches.Arena(game, settings, None, workers=each) for each in (None, workers))
+    arenas = (Arena(game, settings, None, workers=each) for each in (None, workers))
     one, two = (matches.play(arena, players, 1100) for arena in arenas)
     assert one == two
 

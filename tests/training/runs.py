@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from parlour.agents import agent_file
-from parlour.agents.repeatable import seed_everything
+from parlour.support.generators import seed_everything
 from parlour.training.experiment import prepare
 from parlour.training.ranks import Ranks
 from parlour.training.task import Ledger, Task

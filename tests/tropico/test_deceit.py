@@ -191,6 +191,10 @@ def test_the_filters_probabilities_are_calibrated_in_the_engines_games():
 
 
 def test_the_yardsticks_get_the_shares_in_the_manual():
-    assert data.yardstick_share(HAZY, 300, 0) == pytest.approx(0.795, abs=0.025)
-    assert data.yardstick_share(HAZY, 2000, 0, Believer) == pytest.approx(0.617, abs=0.008)
-    assert data.yardstick_share(WHAT, 5, 0, max_rounds=540) == 1
+    def share(yardstick, id, games, **settings):
+        envs = data.environments(id, games, 0, **settings)
+        return data.share_right(data.play(envs, yardstick(id, seed=0, **settings).act))
+
+    assert share(BayesFilter, HAZY, 300) == pytest.approx(0.795, abs=0.025)
+    assert share(Believer, HAZY, 2000) == pytest.approx(0.617, abs=0.008)
+    assert share(BayesFilter, WHAT, 5, max_rounds=540) == 1
