@@ -19,9 +19,8 @@ def test_it_is_small_and_beats_the_card_counter(id, guesses):
     assert parlour.match(id, ["champion", "card_counter"], 6000, seed=1).score.low > 0.505
     file = champion.file(Settings(notebook=3, guesses=guesses))
     assert file.stat().st_size < 200_000
-    assert prepare({"id": id, "initial": "champion"}).initial.player.policy.sha256.keys() == {
-        str(file)
-    }
+    initial = prepare({"id": id, "initial": "champion"}).initial
+    assert initial.stored.settings["guesses"] == guesses
 
 
 def test_it_brings_its_notebook_to_a_table_that_has_none():
