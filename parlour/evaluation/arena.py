@@ -1,8 +1,9 @@
 """What the matches of one command share, and the checks that a player passes to enter them."""
 
+import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from parlour.engine import ON_ILLEGAL, BotName, Game, Settings, scoring_of
@@ -77,6 +78,15 @@ class Arena:
 
     def seat(self, player: Player) -> Seated:
         return seat_player(player, self.game, self.settings)
+
+    def identified(self, players: Sequence[Player]) -> list[Source]:
+        """Return the players' sources. Any workers try their moves, having them ready to play."""
+        ask = functools.partial(identify, game=self.game, settings=self.settings)
+        copies = self.workers.map(ask, players)
+        return [
+            dataclasses.replace(source_of(player), behaviour=copy.behaviour)
+            for player, copy in zip(players, copies, strict=True)
+        ]
 
     def baseline(self, given: PlayerLike) -> Runs | SavedResult:
         """Load a baseline. A saved result brings the seating that it was played with."""

@@ -17,7 +17,6 @@ from parlour.evaluation.report import Report
 from parlour.evaluation.results import MatchResult
 from parlour.evaluation.saved import SavedResult
 from parlour.players import PlayerLike, Source, source_of
-from parlour.players.identity import identify
 from parlour.records.files import recording
 from parlour.support import FilePath, checks
 from parlour.support.workers import Workers
@@ -180,8 +179,7 @@ def compare_players(
         folds[first, lineup[-1]] = match.folds
 
     # This report may become a baseline, which must then tell whether its opponents have changed.
-    sources = [source_of(*runs[0])]
-    sources += [identify(other[0], arena.game, arena.settings) for other in runs[1:]]
+    sources = [source_of(*runs[0]), *arena.identified([other[0] for other in runs[1:]])]
     about = _about(arena, runs, sources)
     if baseline:
         source = baseline.source if isinstance(baseline, SavedResult) else source_of(*baseline)
