@@ -17,12 +17,15 @@ from parlour.training import metrics
 class Options:
     id: str = option("what to train (default: OlympicsThree-v0)", "OlympicsThree-v0")
     ranks: int = option("how many to compare with one process (default: 2)", 2)
+    n_envs: int | None = option("games played at once (default: the learner's own)")
     seed: int = option("of both runs (default: 0)", 0)
     games: int = option("against proportional, to score each agent (default: 30,000)", 30_000)
 
 
 def run(options: Options) -> None:
     flags = [options.id, "--seed", str(options.seed)]
+    if options.n_envs:
+        flags += ["--n-envs", str(options.n_envs)]
     rivals = ["proportional"] * (registry.configure_id(options.id, {})[1].players - 1)
     torchrun = ["-m", "torch.distributed.run", "--master-addr=127.0.0.1"]
     launchers = {1: [], options.ranks: [*torchrun, f"--nproc-per-node={options.ranks}"]}

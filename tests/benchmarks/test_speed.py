@@ -64,4 +64,4 @@ def test_the_manual_shows_the_published_figures():
     published = json.loads((baseline.ROOT / baseline.PUBLISHED).read_text())
     manual = (baseline.ROOT / "docs/speed.md").read_text(encoding="utf-8")
     assert NAME in report.summary(published)
-    assert report.interfaces_table(published["race"]) in manual
+    assert all(table in manual for table in report.manual_tables(published))
