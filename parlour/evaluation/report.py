@@ -68,7 +68,7 @@ class Report:
         blocks: list[Block] = [_ranking(self.ranking, first.measure)]
         if self._cross_table:
             score = results.in_words(first.measure)
-            caption = f"The row's {score} against the column in every other seat, by place:"
+            caption = f"Each row's {score} against copies of each column, numbered by rank:"
             blocks += [(caption,), self._cross_table]
         spec = "+.2%" if first.measure == WIN_RATE else "+.3f"
         leads = (f"{x.method} less {x.over}: {x.difference:{spec}}" for x in self.leads)

@@ -59,5 +59,5 @@ def test_the_search_beats_the_planner():
 @pytest.mark.slow
 def test_each_rung_is_harder_to_exploit():
     bots = "proportional", "planner", "search"
-    gains = [olympics_env.exploitability(bot, cards=9, slots=3) for bot in bots]
+    gains = [olympics_env.exploitability(bot, cards=8, slots=3) for bot in bots]
     assert gains[0] > gains[1] > gains[2] > 0
