@@ -103,7 +103,8 @@ class Results:
             if any(cells):
                 score = self._score(runs)
                 score_text = "" if score is None else f"{score:z.2f}"
-                rows.append([name, score_text, *map(_cell, cells), _size(runs), _seeds(cells)])
+                size = _size(runs, columns)
+                rows.append([name, score_text, *map(_cell, cells), size, _seeds(cells)])
         return pages.markdown(rows)
 
     def draw(self) -> Any:
@@ -196,9 +197,10 @@ def _cell(values: list[float | None]) -> str:
     return ", ".join(parts)
 
 
-def _size(runs: list[Run]) -> str:
-    """The memory's parameters, on the id where it has the most."""
-    counts = [run["parameters"] for run in runs if run.get("parameters")]
+def _size(runs: list[Run], columns: list[Column]) -> str:
+    """The memory's parameters, on whichever of these columns' ids gives it the most."""
+    ids = {column.id for column in columns}
+    counts = [run["parameters"] for run in runs if run["id"] in ids and run.get("parameters")]
     return f"{max(counts):,}" if counts else ""
 
 

@@ -337,6 +337,13 @@ def test_absent_cells_stay_empty_and_a_name_stays_text():
     assert [len(axes.lines) for axes in figure.axes] == [3, 3]
 
 
+def test_parameters_are_compared_on_the_ids_that_are_shown():
+    sizes = {HAZY: 600, "TropicoBlind-v0": 900}
+    reference = [run("gru", id, 1) | {"parameters": size} for id, size in sizes.items()]
+    assert "| 900 |" in Results([], reference).table()
+    assert "| 900 |" not in Results([run("mine", HAZY, 1)], reference).table()
+
+
 def test_the_published_results_can_be_chosen_by_id_and_signal(monkeypatch, capsys):
     main(monkeypatch, "--ids", HAZY)
     assert "| score | Hazy 54 | Hazy 540 | parameters | seeds |" in capsys.readouterr().out
