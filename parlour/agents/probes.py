@@ -7,6 +7,7 @@ import numpy as np
 from parlour.engine import CHANCE, Array, Game, Games, Settings, loop
 
 GAMES, STEPS = 3, 12  # They differ, so that a network which mixes its axes up is found out.
+CHOICES, MOST_STEPS = 3, 100  # A long opening is played out, since it may hide every output.
 # Of the largest output. Other processors, and half precision, round by less than this.
 TOLERANCE = 0.01
 MASKING = 50  # An output so large is a network's own mask, and says nothing of the others' size.
@@ -28,12 +29,15 @@ def observations(game: Game, settings: Settings) -> Array:
     games.seat(seatings)
     games.seed(0)
 
-    seen, turn, rng = [], games.blank_turn(), np.random.default_rng(0)
+    seen: list[Array] = []
+    turn, rng = games.blank_turn(), np.random.default_rng(0)
     actions = np.full(GAMES, loop.DEAL)
-    for _ in range(STEPS):
+    choices = 0
+    while len(seen) < STEPS or (choices < CHOICES and len(seen) < MOST_STEPS):
         while games.advance(games.everyone, actions, turn):  # Chance may need several calls.
             actions = np.full(GAMES, loop.STAY)
         seen.append(turn.observation.copy())
+        choices += (np.count_nonzero(turn.mask, axis=1) > 1).any()
         actions = (turn.mask * (1 + rng.random(turn.mask.shape))).argmax(1)
     return np.stack(seen)
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 import torch
 
-from parlour.support.generators import fork_rng as fork_rng
-from parlour.support.generators import seed_everything as seed_everything
+from parlour.support.generators import fork_rng
 
 
 @contextlib.contextmanager

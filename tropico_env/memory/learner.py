@@ -17,8 +17,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from parlour.agents.repeatable import seed_everything
 from parlour.kit import Array
+from parlour.support.generators import seed_everything
 from tropico_env.memory import data, protocol
 from tropico_env.memory.models import Memory
 from tropico_env.memory.models.adapters import Replayed
