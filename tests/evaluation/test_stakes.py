@@ -35,7 +35,7 @@ def test_a_ranking_goes_by_return():
     assert report.ranking[-1].name == "random"
     assert standings["always_bet"].score.mean == pytest.approx((3 / 8 - GAIN) / 2, abs=0.02)
     assert all(standing.rating is None for standing in report.ranking)
-    assert "The row's mean return against the column" in str(report)
+    assert "Each row's mean return against copies of each column" in str(report)
     assert f"{report.matches[2].score.mean:+.3f}" in report.markdown()
 
 
