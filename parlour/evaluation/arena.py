@@ -10,6 +10,7 @@ from parlour.engine import ON_ILLEGAL, BotName, Game, Settings, scoring_of
 from parlour.evaluation import saved
 from parlour.evaluation.saved import SavedResult
 from parlour.players import Player, PlayerLike, Seated, Source, loading, seat_player, source_of
+from parlour.players.folders import RUN
 from parlour.players.identity import change_in_play, identify
 from parlour.players.seating import ALL, SEATINGS
 from parlour.records.files import RecordWriter
@@ -71,7 +72,7 @@ class Arena:
         for player in players:
             found = loading.seeds_of(Player(player), self.game)
             if len(found) > 1:
-                self.protect([Path(found[0].policy).with_name("run.json")])
+                self.protect([Path(found[0].policy).with_name(RUN)])
             runs += map(self.enter, found)
         _check_distinct(runs)
         return runs

@@ -3,7 +3,6 @@
 import contextlib
 import cProfile
 import dis
-import gc
 import os
 import pickle
 import random
@@ -15,6 +14,8 @@ from typing import Any
 
 import numba
 import numpy as np
+
+from parlour.support.generators import generators_alive
 
 _CLOCKS = {time.time, time.monotonic, time.perf_counter, time.process_time}
 _CLOCKS |= {time.time_ns, time.monotonic_ns, time.perf_counter_ns, time.process_time_ns}
@@ -29,7 +30,7 @@ class Watch:
     def __init__(self, module: str) -> None:
         self.noticed: str | None = None  # What was drawn from, while it last watched.
         self._module = module
-        self._generators = _generators_alive()
+        self._generators = generators_alive(np.random.SeedSequence)
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
@@ -60,20 +61,6 @@ def reads_its_key(bot: Callable[..., int]) -> bool:
     # From Python 3.13, one instruction may load two names.
     operands = (each.argval for each in dis.get_instructions(code) if "LOAD" in each.opname)
     return any(key in (names if isinstance(names, tuple) else [names]) for names in operands)
-
-
-def _generators_alive() -> list[Any]:
-    kinds: tuple[type, ...] = random.Random, np.random.BitGenerator, np.random.SeedSequence
-    objects = gc.get_objects()
-    if torch := sys.modules.get("torch"):
-        kinds += (torch.Generator,)
-        # The collector lists no generator of torch's, nor a dict that holds nothing else it lists.
-        held = gc.get_referents(*objects)
-        unlisted = [each for each in held if type(each) is dict and not gc.is_tracked(each)]
-        objects += held + gc.get_referents(*unlisted)
-    wanted = {kind for kind in set(map(type, objects)) if issubclass(kind, kinds)}
-    wanted.discard(random.SystemRandom)  # It has no state, and calls `os.urandom`.
-    return list({id(each): each for each in objects if type(each) in wanted}.values())
 
 
 def _state_of(generator: Any) -> object:

@@ -1,13 +1,15 @@
-"""The global random generators, from which a user's network or player may draw.
+"""The random generators from which a user's network or player may draw.
 
-They are Python's, NumPy's and, if it has been imported, torch's.
+The global ones are Python's, NumPy's and, if it has been imported, torch's.
 """
 
 import contextlib
+import gc
 import random
 import sys
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +35,21 @@ def fork_rng(seed: int | None = None) -> Iterator[None]:
         finally:
             random.setstate(python)
             np.random.set_state(numpy)
+
+
+def generators_alive(*other_kinds: type) -> list[Any]:
+    """Return every generator in this process that has a state, a user's own included."""
+    kinds = [random.Random, np.random.BitGenerator, *other_kinds]
+    if torch := sys.modules.get("torch"):
+        kinds.append(torch.Generator)
+    listed = gc.get_objects()
+    # The collector lists neither torch's generators nor a dict of them, but only what holds those.
+    held = gc.get_referents(*listed)
+    unlisted = [each for each in held if type(each) is dict and not gc.is_tracked(each)]
+    objects = held + gc.get_referents(*unlisted) + listed
+    wanted = {kind for kind in set(map(type, objects)) if issubclass(kind, tuple(kinds))}
+    wanted.discard(random.SystemRandom)  # It has no state, and calls `os.urandom`.
+    return list({id(each): each for each in objects if type(each) in wanted}.values())
 
 
 def _seed_on_the_cpu(seed: int) -> None:

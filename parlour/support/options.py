@@ -42,6 +42,12 @@ def first_type(annotation: Any) -> Any:
     return typing.get_args(annotation)[0] if is_union else annotation
 
 
+def within_limits(name: str, annotation: object, value: object, limits: Any) -> float:
+    """Check a number against an option's `limits`, as an integer if its annotation says so."""
+    within = checks.integer if first_type(annotation) is int else checks.number
+    return within(name, value, *limits)
+
+
 def check(instance: Any) -> None:
     """Raise for a number or a switch that is not of its type, or not within its limits."""
     for field in options(instance):
@@ -52,6 +58,5 @@ def check(instance: Any) -> None:
         if field.type is bool:
             value = checks.flag(name, value)
         elif limits:
-            within = checks.integer if first_type(field.type) is int else checks.number
-            value = within(name, value, *limits)
+            value = within_limits(name, field.type, value, limits)
         object.__setattr__(instance, field.name, value)

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import gc
 import itertools
 import os
 import pickle
@@ -21,6 +20,7 @@ import cloudpickle  # type: ignore[import-untyped]
 import numpy as np
 
 from parlour.support import checks, jobs, options
+from parlour.support.generators import generators_alive
 
 MAX_JOBS = 256
 AHEAD = 2  # Items that are handed out for each worker, so that none waits for the next.
@@ -197,26 +197,12 @@ class _Function:
     def _call(self, item: bytes) -> Any:
         if self._function is None:
             self._function = pickle.loads(self._pickled)
-            self._generators = _generators()
+            self._generators = generators_alive()
         # Every worker starts with the same copy of a user's generator. Left alone, they would all
         # repeat one stream, and their games would not be independent.
         for number, generator in enumerate(self._generators):
             _reseed(generator, zlib.crc32(item, number))
         return self._function(pickle.loads(item))
-
-
-def _generators() -> list[Any]:
-    """Every random generator in this process, whether a library's global one or a user's own."""
-    kinds: list[type] = [random.Random, np.random.BitGenerator]
-    if "torch" in sys.modules:
-        kinds.append(sys.modules["torch"].Generator)
-    # The collector lists neither torch's generators nor a dict of them, but only what holds those.
-    held = gc.get_referents(*gc.get_objects())
-    unlisted = [each for each in held if type(each) is dict and not gc.is_tracked(each)]
-    held += gc.get_referents(*unlisted)
-    types = {kind for kind in set(map(type, held)) if issubclass(kind, tuple(kinds))}
-    found = {id(each): each for each in held if type(each) in types}
-    return list(found.values())
 
 
 def _reseed(generator: Any, seed: int) -> None:

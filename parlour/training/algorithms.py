@@ -100,8 +100,7 @@ def _checked(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
     name = options.spelt(field.name)
     value = value.item() if isinstance(value, np.generic) else value
     if value is not None and (limits := field.metadata.get("limits")):
-        check = checks.integer if options.first_type(kind) is int else checks.number
-        return check(name, value, *limits)
+        return options.within_limits(name, kind, value, limits)
     try:
         return msgspec.convert(value, kind, dec_hook=lambda cls, given: cls(given))
     except msgspec.ValidationError as error:

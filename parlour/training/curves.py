@@ -16,6 +16,7 @@ import numpy as np
 from parlour.engine import Array
 from parlour.engine.scoring import MEAN_RETURN, WIN_RATE
 from parlour.evaluation.intervals import Bounds, Estimate, across_seeds
+from parlour.evaluation.results import in_words
 from parlour.support import checks, extras, files, printable
 from parlour.training.folder import CURVE, PICTURE
 
@@ -108,7 +109,7 @@ def draw(folder: Path, measure: str, curve: Curve, bots: Mapping[str, Estimate])
 
 
 def scores_figure(lines: Sequence[Line], measure: str, bots: Mapping[str, Estimate]) -> "Figure":
-    return figure(lines, measure.replace("_", " "), "A band is a 95% interval", bots)
+    return figure(lines, in_words(measure), "A band is a 95% interval", bots)
 
 
 def figure(lines: Sequence[Line], label: str, note: str, bots: Mapping[str, Estimate]) -> "Figure":

@@ -23,7 +23,7 @@ solved = functools.cache(solve)
 @pytest.fixture(autouse=True)
 def no_search_for_generators(monkeypatch):
     """It reads the whole heap for each measurement, and has tests of its own."""
-    monkeypatch.setattr(randomness, "_generators_alive", list)
+    monkeypatch.setattr(randomness, "generators_alive", lambda *kinds: [])
 
 
 def game(slots, cards, advanced=False):
