@@ -91,7 +91,12 @@ class Results:
         return {name: score for name, score in found.items() if score is not None}
 
     def __str__(self) -> str:
-        return f"{self.table()}\n\nProtocol {self.protocol}. {KEY}"
+        key = f"Protocol {self.protocol}. {KEY}"
+        rows = _rows(self.runs or self.published).values()
+        if any(self._score(runs) is None for runs in rows):
+            ids = ", ".join(dict.fromkeys(column.id for column in SCORED[self.protocol]))
+            key += f"\nA row has a score only if it learned from reward on each of {ids}."
+        return f"{self.table()}\n\n{key}"
 
     def table(self) -> str:
         """A row for each model. The references are left out beside a game with other settings."""

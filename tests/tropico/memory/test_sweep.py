@@ -344,6 +344,12 @@ def test_parameters_are_compared_on_the_ids_that_are_shown():
     assert "| 900 |" not in Results([run("mine", HAZY, 1)], reference).table()
 
 
+def test_a_blank_score_is_explained():
+    whole = [run("mine", id, 1) for id in protocol.TASKS]
+    assert "has a score only" not in str(Results(whole, published()))
+    assert f"on each of {', '.join(protocol.TASKS)}." in str(Results(whole[:3], published()))
+
+
 def test_the_published_results_can_be_chosen_by_id_and_signal(monkeypatch, capsys):
     main(monkeypatch, "--ids", HAZY)
     assert "| score | Hazy 54 | Hazy 540 | parameters | seeds |" in capsys.readouterr().out
