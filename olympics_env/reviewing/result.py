@@ -97,7 +97,7 @@ def _described(mistake: Mistake) -> str:
     played = f"{mistake.played} ({mistake.values.get(mistake.played, 0):.1f}%)"
     better = f"{mistake.better} ({mistake.values[mistake.better]:.1f}%)"
     lines = [
-        f"{mistake.points_lost:.1f} points lost in game {mistake.game:,}, {mistake.kind}: "
+        f"{mistake.points_lost:.1f} points lost, {mistake.kind}: "
         f"it played {played}, and {better} was better.",
         textwrap.indent(mistake.position.replace("\n\n", "\n").rstrip(), "  "),
     ]
