@@ -1,6 +1,6 @@
 """Agents: players that can say what they think of a position, and the file that holds one.
 
-Only `neural`, `networks`, `devices`, `repeatable` and the two `sb3` modules import torch.
+Importing this package does not load torch, though some of its modules do.
 """
 
 from parlour.agents.agent import Agent, Prediction
