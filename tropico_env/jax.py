@@ -105,7 +105,12 @@ def make(id: str, *, diagnostics: bool = False, **settings: Any) -> tuple["Env",
 
 
 class Env:
-    """One game, as pure functions. `settings` and `layout` are those of the other interfaces."""
+    """One game, as pure functions. `settings` and `layout` are those of the other interfaces.
+
+    The settings fix the arrays' shapes, so they go to `make`, and `params` changes nothing. A key
+    does not give the games of the engine's seed with the same number. The fields of a state may
+    change between releases.
+    """
 
     def __init__(self, name: str, settings: Settings, diagnostics: bool) -> None:
         self.name = name
@@ -140,9 +145,15 @@ class Env:
     def step(
         self, key: Array, state: State, action: Array, params: Params | None = None
     ) -> tuple[Array, State, Array, Array, dict[str, Array]]:
-        """Return `(observation, state, reward, done, info)`. A game that ends is dealt again.
+        """Return `(observation, state, reward, done, info)`, as gymnax 0.0.9 does.
 
-        An illegal action is replaced by a random legal one.
+        A game that ends is dealt again: `reward` and `done` are then of the old game, and the
+        observation and state are of the new one. An illegal action is replaced by a random legal
+        one, since nothing can raise inside a jitted step.
+
+        `info` has `illegal`, `discount`, and the diagnostics `right_place`, `age` and `moves`. All
+        are scalars, because some trainers average them. Code that expects six results needs an
+        adapter.
         """
         action = jnp.asarray(action)
         if action.shape or not jnp.issubdtype(action.dtype, jnp.integer):
