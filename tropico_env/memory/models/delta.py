@@ -78,7 +78,7 @@ class ReadBothWays(ReflectingDelta, name="delta-2-both"):
 
 
 class Challenger(Memory, name="challenger"):
-    """The best general memory that we have found: two delta rules, one read along each axis.
+    """Two delta rules, one read along each axis, which makes it twice the matched size.
 
     In training, a third of the games drop the first, and a third the second. Otherwise the one
     that cannot follow swaps may take on what the study showed, and leave the other too little
