@@ -12,6 +12,7 @@ from parlour import scripts
 from parlour.support import checks, printable
 from tropico_env import memory
 from tropico_env.memory.options import Options
+from tropico_env.memory.protocol import SIGNALS
 from tropico_env.memory.results import Results, published
 
 PROGRAM = "python -m tropico_env.memory"
@@ -35,8 +36,11 @@ def main() -> None:
         print(f"{results}\nThe table, runs and curves are in {printable(str(results.folder))}")
     elif settings or given.keys() - {"ids", "signals"}:
         parser.error("name a model to run: only --ids and --signals choose published results")
+    elif folders:
+        print(Results.load(*folders))
     else:
-        print(Results.load(*folders) if folders else _published(Options(**given)))
+        given.setdefault("signals", SIGNALS)  # The controls with labels too.
+        print(_published(Options(**given)))
 
 
 def _published(chosen: Options) -> Results:
