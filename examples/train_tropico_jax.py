@@ -4,6 +4,7 @@
 
 The agent is a GRU over the flat observation. It learns from rewards and its own
 observations alone. Each seed's agent then plays on the NumPy engine, for its memory report.
+The script stores nothing: to keep the weights, copy it and save what `train` returns.
 """
 
 import functools

@@ -360,8 +360,15 @@ def test_the_published_results_can_be_chosen_by_id_and_signal(monkeypatch, capsy
 def test_the_manual_has_the_published_table_which_needs_no_torch():
     script = "import sys, tropico_env.memory.__main__ as m; m.main(); print('torch' in sys.modules)"
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert "| deltanet |" in printed and printed.endswith("False\n")
+    assert "| deltanet |" in printed and "| deltanet, supervised |" in printed
+    assert printed.endswith("False\n")
     assert printed.split("\n\n")[0] in (ROOT / "docs/memory.md").read_text("utf-8")
+
+
+def test_every_reference_is_published_on_three_seeds():
+    for experiment in references.experiments(references.MODELS):
+        wanted = runs.described(experiment).items()
+        assert [run["seed"] for run in published() if wanted <= run.items()] == [0, 1, 2]
 
 
 def test_the_published_runs_followed_the_protocol():
