@@ -117,8 +117,8 @@ def test_close_calls_teach_the_difference_between_two_moves():
     assert (pairs.obs[::2] == pairs.obs[1::2]).all()
     passing = pairs.actions == made.settings.pass_action
     assert 0.1 < passing.mean() <= 0.5
-    made.optimizer.param_groups[0]["lr"] = 0.02
-    for _ in range(2):
+    for rate in 0.02, 0.01, 0.005, 0.002:  # At a steady rate, a CPU's rounding decides the end.
+        made.optimizer.param_groups[0]["lr"] = rate
         made.update(moves, pairs._replace(targets=passing - 0.5))
     masks = np.eye(made.settings.actions, dtype=bool)[pairs.actions]
     returns = made.agent().forward.chances(pairs.obs, masks).sum(1) @ actor.payoffs
